@@ -1,0 +1,1 @@
+"""Stores -> raw bytes -> decoded headers and text. Nothing here knows any statistics."""

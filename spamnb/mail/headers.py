@@ -1,0 +1,112 @@
+"""Header fields: finding them, decoding their text and reading their parameters."""
+
+import binascii
+import re
+from typing import NamedTuple
+
+from spamnb.mail import charsets, limits, transfer
+
+Field = tuple[bytes, bytes]
+"""A lower-case name and its raw value."""
+
+_VALUE = rb"[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)"
+_FIELD = re.compile(rb"\n([!-9;-~]{1,100}+)" + _VALUE)
+# What a client shows or needs. These are found even behind a flood of other fields.
+_MAIN_FIELDS = (
+    b"from", b"to", b"subject", b"content-type", b"content-transfer-encoding",
+    b"content-disposition",
+)  # fmt: skip
+_MAIN_FIELD_BYTES = 2_000
+_ENCODED_WORD = rb"=\?([^?\s]{0,40})\?([bBqQ])\?([^?]*+(?:\?(?!=)[^?]*+){0,3})(?:\?=|\Z)"
+_PARAMETER = re.compile(rb"""[;\s]([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;\s]*))""")
+
+
+class Header(NamedTuple):
+    fields: list[Field]
+    body_start: int
+    oversized: bool = False
+
+    def get(self, name: bytes) -> bytes:
+        """The first value under a name, or nothing."""
+        for field, value in self.fields:
+            if field == name:
+                return value
+        return b""
+
+
+def read_header(data: bytes, start: int, end: int, limit: int = limits.HEADER_BYTES) -> Header:
+    """Read the header of the entity in data[start:end], whose lines end in LF."""
+    if data.startswith(b"\n", start, end):
+        return Header([], start + 1)
+    blank = data.find(b"\n\n", start, end)
+    if blank < 0:
+        blank = end
+    block = b"\n" + data[start : min(blank, start + limit)]
+    if not _FIELD.match(block) and not re.search(rb"(?i)\n(?:from|subject|content-type):", block):
+        return Header([], start)
+    found = _FIELD.findall(block)
+    fields = [(name.lower(), value) for name, value in found[: limits.HEADER_FIELDS]]
+    if blank - start > limit or len(found) > limits.HEADER_FIELDS:
+        fields += _main_fields(b"\n" + data[start:blank], {name for name, _ in fields})
+        return Header(fields, min(blank + 2, end), oversized=True)
+    # Lines after the last field are a body that lacks its blank line.
+    last = _FIELD.match(block, block.rfind(b"\n" + found[-1][0])) if found else None
+    if last and last.end() < len(block):
+        return Header(fields, start + last.end())
+    return Header(fields, min(blank + 2, end))
+
+
+def _main_fields(block: bytes, present: set[bytes]) -> list[Field]:
+    lowered = block.lower()
+    places = [lowered.find(b"\n" + name + b":") for name in _MAIN_FIELDS if name not in present]
+    matches = [_FIELD.match(block, at, at + _MAIN_FIELD_BYTES) for at in places if at >= 0]
+    return [(match[1].lower(), match[2]) for match in matches if match]
+
+
+def decode_value(value: bytes, charset: str = "") -> str:
+    """A field's text. Raw 8-bit bytes that are not UTF-8 are read in the body's charset."""
+    value = value.replace(b"\n", b"")
+    if b"=?" not in value:
+        return charsets.decode(value, charset if not value.isascii() else "")
+    # Neighbouring encoded words are joined as bytes: mailers split words, and even characters.
+    pieces = re.split(_ENCODED_WORD, value)
+    runs: list[tuple[str, list[bytes]]] = []
+    for at in range(0, len(pieces) - 1, 4):
+        between, label, encoding, text = pieces[at : at + 4]
+        if between.strip() or not at:
+            runs.append(("", [between]))
+        name = label.decode("latin-1").partition("*")[0].lower() or "utf-8"
+        data = transfer.base64(text) if encoding in b"bB" else binascii.a2b_qp(text, header=True)
+        if runs[-1][0] == name and not charsets.marked_codec(data):
+            runs[-1][1].append(data)
+        else:
+            runs.append((name, [data]))
+    runs.append(("", [pieces[-1]]))
+    return "".join(charsets.decode(b"".join(data), name, charset) for name, data in runs)
+
+
+def parameters(value: bytes) -> dict[str, bytes]:
+    """The parameters of a Content-* field, with RFC 2231 pieces joined and turned to UTF-8."""
+    found: dict[str, bytes] = {}
+    pieces: dict[str, list[tuple[int, bool, bytes]]] = {}
+    for key, quoted, bare in _PARAMETER.findall(value.replace(b"\n", b"")):
+        name, star, section = key.decode().lower().partition("*")
+        if star:
+            number = section.rstrip("*")[:4]
+            piece = int(number) if number.isdigit() else 0, key.endswith(b"*"), quoted or bare
+            pieces.setdefault(name, []).append(piece)
+        else:
+            found.setdefault(name, quoted or bare)
+    return found | {name: _join_pieces(sorted(parts)) for name, parts in pieces.items()}
+
+
+def _join_pieces(pieces: list[tuple[int, bool, bytes]]) -> bytes:
+    from urllib.parse import unquote_to_bytes
+
+    label = b""
+    _, escaped, first = pieces[0]
+    if escaped and first.count(b"'") >= 2:
+        label, _, first = first.split(b"'", 2)
+        pieces[0] = 0, True, first
+    data = b"".join(unquote_to_bytes(text) if escaped else text for _, escaped, text in pieces)
+    return charsets.decode(data, label.decode("latin-1")).encode(errors="replace")

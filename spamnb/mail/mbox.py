@@ -1,0 +1,82 @@
+"""Split an mbox of any dialect into messages, holding about one at a time."""
+
+import re
+from collections.abc import Iterator
+from io import BufferedIOBase
+
+from spamnb.mail.stamp import header_length
+
+_BLOCK = 1 << 18
+_LOOKAHEAD = 1 << 15
+_LONGEST_CLAIM = 1 << 25  # a larger Content-Length is not worth reading ahead to check
+_DATED = re.compile(rb"From [^\n]{0,300}?\d[ T]+\d\d?:\d\d[^\n]{0,40}\n")
+_PATCH_DATE = b" Mon Sep 17 00:00:00 2001"  # git's fixed date: a patch quoted in a body
+_FIELD_START = re.compile(rb">?From |[!-9;-~]+[ \t]*:")
+_USUAL_FIELD = re.compile(
+    rb"(?im)^(?:from|to|date|subject|received|return-path|message-id|content-type|x-[\w-]+) ?:"
+)
+_CONTENT_LENGTH = re.compile(rb"(?im)^content-length:[ \t]*(\d{1,10})\s")
+
+
+def split(head: bytes, stream: BufferedIOBase) -> Iterator[bytes]:
+    """The messages of an mbox that starts with `head` and goes on in `stream`."""
+    reader = _Reader(head, stream)
+    while end := reader.message_end():
+        yield bytes(reader.buffer[:end])
+        del reader.buffer[:end]
+
+
+class _Reader:
+    def __init__(self, head: bytes, stream: BufferedIOBase) -> None:
+        self.buffer = bytearray(head)
+        self.stream = stream
+        # Later separators are expected to be in the style of the first.
+        self.dated = bool(_DATED.match(head))
+        self.patches = _PATCH_DATE in head.partition(b"\n")[0]
+
+    def fill(self, size: int) -> bool:
+        while len(self.buffer) < size and (block := self.stream.read(_BLOCK)):
+            self.buffer += block
+        return len(self.buffer) >= size
+
+    def message_end(self) -> int:
+        searched = 0
+        while True:
+            found = self.buffer.find(b"\nFrom ", searched)
+            if found < 0:
+                searched = max(searched, len(self.buffer) - 5)
+                if not self.fill(len(self.buffer) + 1):
+                    return len(self.buffer)
+            elif self.is_separator(found + 1):
+                return self.claimed_end(found + 1)
+            else:
+                searched = found + 1
+
+    def is_separator(self, at: int) -> bool:
+        """Prose starts lines with "From " too, but doesn't go on with a date and a header."""
+        self.fill(at + _LOOKAHEAD)
+        start = self.buffer.find(b"\n", at, at + 400) + 1
+        line = self.buffer[at:start]
+        if not start or not _FIELD_START.match(self.buffer, start, start + 200):
+            return False
+        if (self.dated and not _DATED.match(line)) or (_PATCH_DATE in line and not self.patches):
+            return False
+        following = bytes(self.buffer[start : start + _LOOKAHEAD])
+        fields = len(_USUAL_FIELD.findall(following, 0, header_length(following)))
+        if self.buffer.endswith((b"\n\n", b"\n\r\n"), 0, at):
+            return fields >= 1
+        return self.dated and fields >= 3
+
+    def claimed_end(self, separator: int) -> int:
+        """Content-Length overrules an earlier separator only if another one follows it."""
+        opening = bytes(self.buffer[: min(separator, _LOOKAHEAD)])
+        body_start = header_length(opening)
+        claim = _CONTENT_LENGTH.search(opening, 0, body_start)
+        if not claim or not separator < body_start + int(claim[1]) < _LONGEST_CLAIM:
+            return separator
+        end = body_start + int(claim[1])
+        self.fill(end + 10)
+        while self.buffer[end : end + 1] in (b"\r", b"\n"):
+            end += 1
+        follows = self.buffer.startswith(b"\nFrom ", end - 1) and self.is_separator(end)
+        return end if follows or end == len(self.buffer) else separator

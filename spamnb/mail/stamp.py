@@ -1,0 +1,42 @@
+"""Put header fields on a raw message, or take them off, leaving every other byte alone."""
+
+import re
+from collections.abc import Mapping
+
+HEADER = "X-Spamnb"
+_ENVELOPE = re.compile(rb"From (?![ \t]*+:)[^\n]*+\n")
+_EMPTY_LINE = re.compile(rb"\n\r?\n")
+
+
+def stamp(raw: bytes, fields: Mapping[str, str | None]) -> bytes:
+    """Put the fields first, after any `From ` line, in place of incoming copies. None only removes."""
+    start = envelope_length(raw)
+    first_line_end = raw.find(b"\n", start)
+    newline = "\r\n" if raw.endswith(b"\r", start, max(first_line_end, 0)) else "\n"
+    lines = "".join(f"{name}: {value}{newline}" for name, value in fields.items() if value)
+    return raw[:start] + lines.encode("ascii") + without_fields(raw[start:], *fields)
+
+
+def envelope_length(raw: bytes) -> int:
+    """The length of the mbox `From ` line that the message starts with, or 0."""
+    envelope = _ENVELOPE.match(raw)
+    return envelope.end() if envelope else 0
+
+
+def header_length(raw: bytes) -> int:
+    """The length up to and including the first empty line."""
+    if raw.startswith((b"\n", b"\r\n")):
+        return raw.index(b"\n") + 1
+    empty = _EMPTY_LINE.search(raw)
+    return empty.end() if empty else len(raw)
+
+
+def without_fields(raw: bytes, *names: str) -> bytes:
+    """Drop the named fields in any case, folded, or with a space before the colon."""
+    end = header_length(raw)
+    wanted = [name.lower().encode("ascii") for name in names]
+    lowered = raw[:end].lower()
+    if not any(name in lowered for name in wanted):
+        return raw
+    field = rb"(?im)^(?:%s)[ \t]*+:.*+(?:\n[ \t].*+)*+\n?" % b"|".join(wanted)
+    return re.sub(field, b"", raw[:end]) + raw[end:]
