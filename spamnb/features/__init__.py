@@ -1,0 +1,1 @@
+"""A decoded message -> tokens and traits -> vocabulary and matrices."""

@@ -1,0 +1,113 @@
+"""What every kind takes in, and what it gives back when asked why."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Bools = NDArray[np.bool]
+
+
+class Entries(NamedTuple):
+    """The non-zero cells of a message-by-token matrix.
+
+    Importing scipy.sparse takes longer than learning a message, and counting needs none of it.
+    """
+
+    row: Ints
+    column: Ints
+    occurrences: Ints
+    in_header: Bools
+    shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, matrix: Any, header_columns: Any = None) -> "Entries":
+        """From a dense or sparse matrix of counts."""
+        from scipy.sparse import coo_array
+
+        cells = coo_array(matrix, copy=True)
+        cells.sum_duplicates()
+        cells.eliminate_zeros()
+        if (cells.data < 0).any() or (cells.data % 1).any():
+            raise ValueError("token counts must be whole numbers, and not negative")
+        row, column = cells.row.astype(np.intp), cells.col.astype(np.intp)
+        in_header = np.zeros(cells.shape[1]) if header_columns is None else header_columns
+        return cls(
+            row,
+            column,
+            cells.data.astype(np.int32),
+            np.asarray(in_header, bool)[column],
+            cells.shape,
+        )
+
+    def where(self, kept: Bools) -> "Entries":
+        at = np.flatnonzero(kept)
+        return Entries(
+            self.row[at], self.column[at], self.occurrences[at], self.in_header[at], self.shape
+        )
+
+    def matrix(self, binary: bool = False) -> Any:
+        from scipy.sparse import csr_matrix
+
+        values = np.ones_like(self.occurrences) if binary else self.occurrences
+        return csr_matrix((values, (self.row, self.column)), shape=self.shape)
+
+    def sum_rows(self, values: Floats) -> Floats:
+        """Add up each row's entries: (entries, classes) -> (rows, classes)."""
+        sums = [np.bincount(self.row, each, self.shape[0]) for each in values.T]
+        return np.stack(sums, axis=1, dtype=float)
+
+
+class Features(NamedTuple):
+    """Three blocks with a row for each message. A block that is not in use has no columns."""
+
+    tokens: Entries
+    continuous: Floats
+    categorical: Ints
+
+    @classmethod
+    def of(
+        cls, tokens: Any = None, continuous: Any = None, categorical: Any = None,
+        header_columns: Any = None,
+    ) -> "Features":  # fmt: skip
+        """From plain arrays. `header_columns` marks the tokens that come from the header."""
+        rows = next(np.shape(b)[0] for b in (tokens, continuous, categorical) if b is not None)
+        nothing = np.empty((rows, 0))
+        return cls(
+            Entries.of(nothing if tokens is None else tokens, header_columns),
+            np.asarray(nothing if continuous is None else continuous, float),
+            np.asarray(nothing if categorical is None else categorical).astype(np.intp),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Features"]) -> "Features":
+        tokens, continuous, categorical = zip(*parts, strict=True)
+        starts = np.cumsum([0] + [part.shape[0] for part in tokens])
+        entries = Entries(
+            np.concatenate([part.row + start for part, start in zip(tokens, starts, strict=False)]),
+            np.concatenate([part.column for part in tokens]),
+            np.concatenate([part.occurrences for part in tokens]),
+            np.concatenate([part.in_header for part in tokens]),
+            (int(starts[-1]), tokens[0].shape[1]),
+        )
+        return cls(entries, np.concatenate(continuous), np.concatenate(categorical))
+
+
+class Contributions(NamedTuple):
+    """What one block's features add to one message's score."""
+
+    block: str
+    columns: Ints
+    weights: Floats
+    by_class: Floats | Ints
+    """What training saw of each feature in each class: a count, or a mean."""
+    coefficients: Floats | None = None
+    """The weight of one unit of each feature, where the score is linear in them."""
+
+
+def log_sum_exp(scores: Floats) -> Floats:
+    total: Floats = np.logaddexp.reduce(scores, axis=1)
+    return total
