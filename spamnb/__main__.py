@@ -1,0 +1,24 @@
+"""The `spamnb` command."""
+
+import os
+import sys
+
+
+def main() -> int:
+    # Cores go to whole processes. BLAS threads would only slow NumPy's import, and make forks unsafe.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arguments = sys.argv[1:]
+    try:
+        if arguments[:1] == ["filter"] and not {"-h", "--help"} & set(arguments):
+            from spamnb.cli.pipe import run_filter
+
+            return run_filter(arguments[1:])
+        from spamnb.cli.app import run
+
+        return run(arguments)
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

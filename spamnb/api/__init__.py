@@ -1,0 +1,1 @@
+"""The jobs behind the commands, between the stages and the command line."""

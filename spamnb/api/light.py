@@ -1,0 +1,65 @@
+"""Classify one message in a fresh process: no NumPy, and no time spent on the model's size."""
+
+import math
+import struct
+from contextlib import suppress
+
+from spamnb.api.verdict import DEFAULT_KIND, Cutoffs, Judge, Result
+from spamnb.features import tokens
+from spamnb.features.keys import GROUP_MASK, keys_of
+from spamnb.mail.message import Message
+from spamnb.models import evidence
+from spamnb.storage.peek import Peek, Unusual
+
+_MOST_TERMS = 100_000  # past this, importing NumPy pays for itself
+
+
+def classify_once(raw: bytes, path: str, cutoffs: Cutoffs) -> Result:
+    """The same result as `load(path).classify(raw)`, which it falls back on."""
+    with suppress(OSError, Unusual), open(path, "rb", buffering=0) as file:
+        return _classify(raw, Peek(file.fileno()), cutoffs)
+    from spamnb.api.model import Model
+
+    return Model.load(path, lessons=False).classify(raw, cutoffs)
+
+
+def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
+    settings, classes = model.meta["settings"], model.meta["classes"]
+    if settings["kind"] != DEFAULT_KIND or model.meta["tokenizer"] != tokens.VERSION:
+        raise Unusual
+    message = Message(raw)
+    runs = tokens.token_runs(message, settings["words_only"])
+    if sum(len(run.terms) for run in runs) > _MOST_TERMS:
+        raise Unusual
+    known = [
+        (key & GROUP_MASK != tokens.BODY, counts) for key, counts in model.counts(keys_of(runs))
+    ]
+    messages = struct.unpack(f"<{len(classes)}q", model.whole("messages"))
+    wanted = [label for label in range(len(classes)) if label != 1]
+
+    def log_odds(label: int, curve: evidence.Curve) -> float:
+        rivals = [other for other in wanted if other != label]
+        inside, outside = messages[label], sum(messages[rival] for rival in rivals)
+        sums, says = [0.0, 0.0], [0.0, 0.0]
+        for in_header, counts in known:
+            seen = counts[label], sum([counts[rival] for rival in rivals])
+            if min(seen) < 0:
+                raise Unusual
+            if any(seen):
+                ratio = evidence.log_ratio(
+                    *seen, inside or 1, outside or 1, settings["alpha"], math.log
+                )
+                say = evidence.say(ratio)
+                sums[in_header] += ratio * say
+                says[in_header] += say
+        score = sum(total * evidence.share(say) for total, say in zip(sums, says, strict=True))
+        return curve.log_odds(score, outside, inside)
+
+    rival = 0
+    if len(wanted) > 1:
+        trained = [label for label in wanted if messages[label]]
+        rival = max(trained, key=lambda label: log_odds(label, evidence.Curve()), default=0)
+    of_spam = log_odds(1, evidence.Curve(*struct.unpack("<2d", model.whole("curve"))))
+    return Judge(DEFAULT_KIND, classes, messages, cutoffs).result(
+        of_spam, rival, rival, message.notes
+    )

@@ -1,0 +1,86 @@
+"""What a user chooses about a model, checked once."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+
+from spamnb.api.verdict import DEFAULT_KIND, UNSURE
+from spamnb.errors import SpamnbError
+from spamnb.features.batch import Wanted
+from spamnb.models.arrays import Features
+from spamnb.models.kind import Kind
+from spamnb.models.registry import KINDS
+
+_ON_TRAITS = ("categorical", "gaussian", "gda")
+
+
+@dataclass(frozen=True)
+class Settings:
+    kind: str = DEFAULT_KIND
+    alpha: float | None = None
+    """None is the kind's default."""
+    min_count: int = 1
+    max_features: int | None = None
+    words_only: bool = False
+    traits: bool = False
+    """Fit the logistic kind on traits instead of tokens."""
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise SpamnbError(f"there is no kind {self.kind!r}; choose from {', '.join(KINDS)}")
+        # Far outside this range, sums of alpha overflow or vanish.
+        if self.alpha is not None and not (
+            math.isfinite(self.alpha) and 1e-300 <= self.alpha <= 1e100
+        ):
+            raise SpamnbError(f"alpha must be a finite, positive number, not {self.alpha}; try 1")
+        if self.min_count < 1 or (self.max_features is not None and self.max_features < 1):
+            raise SpamnbError("--min-count and --max-features must be at least 1")
+        if self.traits and self.kind != "logistic":
+            raise SpamnbError("--traits is a choice for the logistic kind; add --kind logistic")
+
+    @property
+    def uses_tokens(self) -> bool:
+        return not (self.traits or self.kind in _ON_TRAITS)
+
+    @property
+    def trims(self) -> bool:
+        return self.min_count > 1 or self.max_features is not None
+
+    @property
+    def label(self) -> str:
+        name = self.kind + (" on traits" if self.traits else "")
+        usual = self.alpha in (None, KINDS[self.kind].default_alpha)
+        return name if usual else f"{name} alpha={self.alpha:g}"
+
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(
+            self.uses_tokens, self.words_only, not self.uses_tokens or self.kind == "mixed"
+        )
+
+    def select(self, features: Features) -> Features:
+        """Hide the traits from a kind that doesn't use them, when they were read for another."""
+        return (
+            features
+            if self.wanted.traits
+            else features._replace(continuous=features.continuous[:, :0])
+        )
+
+    def new_kind(self) -> Kind:
+        return KINDS[self.kind](self.alpha)
+
+    def explicit(self) -> "Settings":
+        """With the default alpha written in, so that a saved model never follows a new default."""
+        return replace(self, alpha=float(self.new_kind().alpha))
+
+
+def check_class_name(name: str) -> str:
+    """The name goes into a header, and from there into recipes and folder names."""
+    if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name) or name == UNSURE:
+        raise SpamnbError(
+            f"{name!r} cannot name a class; use up to 32 lower-case letters, digits, - and _, "
+            "starting with a letter, and not 'unsure'"
+        )
+    if name not in ("spam", "ham") and name.startswith(("spam", UNSURE)):
+        raise SpamnbError(f"a recipe for spam or unsure could match {name!r}; start it differently")
+    return name

@@ -1,0 +1,63 @@
+"""The command group, and the one place where errors become a line and a status."""
+
+import io
+import os
+import sys
+
+import click
+
+from spamnb import __version__
+from spamnb.cli import corrections, evaluate, scoring, serve, setup, training
+from spamnb.cli.common import ERROR, warn
+from spamnb.errors import SpamnbError, reason
+
+
+@click.group(
+    commands=[
+        training.tokenize, training.train, scoring.classify, scoring.filter_command,
+        scoring.explain, corrections.learn, corrections.forget, corrections.info,
+        corrections.prune, evaluate.evaluate, setup.setup, serve.serve,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)  # fmt: skip
+@click.version_option(__version__, prog_name="spamnb", message="%(prog)s %(version)s")
+def spamnb() -> None:
+    """A Naive Bayes spam filter for people who run their own mail.
+
+    \b
+    Example:
+      spamnb train ./ham ./spam
+      spamnb classify msg.eml
+      spamnb setup procmail
+    """
+
+
+def run(arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if "_SPAMNB_COMPLETE" in os.environ:
+            spamnb.main(arguments, "spamnb")
+        # Not click's own main loop: its status for a closed pipe would read as "ham".
+        with spamnb.make_context("spamnb", arguments or ["--help"]) as context:
+            status: int = spamnb.invoke(context) or 0
+        sys.stdout.flush()
+        return status
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "spamnb"
+        warn(f"{' '.join(error.format_message().split())} See `{command} --help`.")
+    except SpamnbError as error:
+        warn(str(error))
+    except OSError as error:
+        # Python would try to flush standard output again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, BrokenPipeError):
+            return 141
+        warn(f"{error.filename or 'input or output failed'}: {reason(error)}")
+    except MemoryError:
+        warn("out of memory; try --jobs 1, or less mail at a time")
+    except Exception as error:
+        warn(f"internal error, please report it: {error!r}")
+    return ERROR

@@ -1,0 +1,134 @@
+"""Options and output that several commands share."""
+
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from spamnb.api.training import order_classes
+from spamnb.api.verdict import HAM, SPAM
+from spamnb.features.batch import Wanted
+from spamnb.features.corpus import Corpus
+from spamnb.features.parallel import all_cores
+from spamnb.mail.stores import Mail, Reader
+from spamnb.text import printable
+
+ERROR = 3
+"""The status of every failure. 1 and 2 would read as verdicts."""
+LISTED = 10
+"""How many messages a warning names before it only counts the rest."""
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+ANY_PATH = click.Path(readable=False)  # for completion; the readers give the errors
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+model_option = click.option(
+    "-m", "--model", type=ANY_PATH, metavar="FILE",
+    help="The model.  [default: $SPAMNB_MODEL, else ~/.local/share/spamnb/model.npz]",
+)  # fmt: skip
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+jobs_option = click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), default=all_cores, metavar="N",
+    help="Processes to use.  [default: one for each core]",
+)  # fmt: skip
+paths_argument = click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[PATH]...")
+cutoff_options = _together(
+    click.option("--spam-cutoff", type=float, metavar="P",
+                 help="Spam above this probability.  [default: 0.98; other kinds 0.5]"),
+    click.option("--ham-cutoff", type=float, metavar="P",
+                 help="Ham up to this probability.  [default: 0.2; other kinds 0.5]"),
+)  # fmt: skip
+mail_options = _together(
+    click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM]"),
+    click.option("--ham", multiple=True, type=ANY_PATH, help="More ham. Repeatable."),
+    click.option("--spam", multiple=True, type=ANY_PATH, help="More spam. Repeatable."),
+    click.option("--class", "classes", multiple=True, metavar="NAME=PATH",
+                 help="Wanted mail of an extra class. Repeatable."),
+)  # fmt: skip
+vocabulary_options = _together(
+    click.option("--min-count", type=int, default=1, metavar="N",
+                 help="Keep only tokens that are in at least N messages."),
+    click.option("--max-features", type=int, metavar="N",
+                 help="Keep the N tokens with the most mutual information."),
+    click.option("--words-only", is_flag=True,
+                 help="Use only the plain words of the subject and the body."),
+)  # fmt: skip
+traits_option = click.option(
+    "--traits", is_flag=True, help="Fit the logistic kind on traits instead of tokens."
+)
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def warn(text: str) -> None:
+    click.echo(f"spamnb: {printable(text)}", err=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False))
+
+
+def warn_of_each(warnings: Sequence[str], what: str) -> None:
+    for warning in warnings[:LISTED]:
+        warn(warning)
+    if len(warnings) > LISTED:
+        warn(f"and {len(warnings) - LISTED:,} more {what}")
+
+
+def warn_of_skips(reader: Reader) -> None:
+    if reader.skipped:
+        warn(f"skipped: {reader.summary()}")
+
+
+def with_progress(mails: Iterable[Mail]) -> Iterable[Mail]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        return mails
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # its thread would make forking the workers unsafe
+    return tqdm(mails, desc="Reading", unit=" messages", leave=False)
+
+
+def labelled_paths(
+    paths: Sequence[str], ham: Sequence[str], spam: Sequence[str], classes: Sequence[str]
+) -> dict[str, Sequence[str]]:
+    if len(paths) not in (0, 2):
+        raise click.UsageError("Give two paths, HAM and SPAM, or use --ham and --spam.")
+    by_class = {HAM: [*paths[:1], *ham], SPAM: [*paths[1:], *spam]}
+    for given in classes:
+        name, _, path = given.partition("=")
+        if not path:
+            raise click.UsageError(f"--class takes NAME=PATH, not {given!r}.")
+        by_class.setdefault(name, []).append(os.path.expanduser(path))
+    return order_classes(by_class)
+
+
+def read_corpus(paths: dict[str, Sequence[str]], wanted: Wanted, jobs: int) -> tuple[Corpus, str]:
+    """The corpus, and what was skipped on the way."""
+    reader = Reader(warn)
+    corpus = Corpus.read(with_progress(reader.read_labelled(paths)), paths, wanted, jobs)
+    labels = corpus.labels
+    conflicts = [
+        f"{copy.source} ({copy.label}) is the same message as {corpus.sources[row]}, so it is under "
+        f"both labels; counted once, as {corpus.classes[labels[row]]}; remove the wrong copy"
+        for row, copy in corpus.conflicts
+    ]
+    warn_of_each(conflicts, "under both labels")
+    warn_of_each([f"{source}: {note}" for source, note in corpus.notes], "past a limit")
+    reader.skipped += Counter({"duplicate": corpus.duplicates, "under both labels": len(conflicts)})
+    return corpus, reader.summary()

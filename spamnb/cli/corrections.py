@@ -1,0 +1,155 @@
+"""`learn`, `forget`, `info` and `prune`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+
+import click
+
+from spamnb.api import learning, training
+from spamnb.api.model import Model
+from spamnb.api.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.cli import common
+from spamnb.cli.common import ERROR, say, warn
+from spamnb.mail.stores import STDIN, Reader
+from spamnb.storage.location import model_path
+from spamnb.text import tally
+
+_quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only errors.")
+
+
+@click.command()
+@common.paths_argument
+@click.option("--spam", is_flag=True, help="The mail is spam.")
+@click.option("--ham", is_flag=True, help="The mail is wanted.")
+@click.option("--class", "name", metavar="NAME", help="The mail belongs to this class.")
+@_quiet_option
+@common.model_option
+@common.jobs_option
+def learn(
+    paths: Sequence[str], spam: bool, ham: bool, name: str | None, quiet: bool,
+    model: str | None, jobs: int,
+) -> int:  # fmt: skip
+    """Give messages their right label. A repeat changes nothing; a new label replaces the old.
+
+    \b
+    Example:
+      spamnb learn --spam msg.eml
+      spamnb learn --ham ~/Maildir
+    """
+    labels = [label for label in (spam and SPAM, ham and HAM, name) if isinstance(label, str)]
+    if len(labels) != 1:
+        raise click.UsageError("Give one of --spam, --ham and --class NAME.")
+    return _teach(paths, labels[0], quiet, model, jobs)
+
+
+@click.command()
+@common.paths_argument
+@_quiet_option
+@common.model_option
+@common.jobs_option
+def forget(paths: Sequence[str], quiet: bool, model: str | None, jobs: int) -> int:
+    """Take messages out of the model, as if they had never been learned.
+
+    \b
+    Example:
+      spamnb forget msg.eml
+    """
+    return _teach(paths, None, quiet, model, jobs)
+
+
+def _teach(
+    paths: Sequence[str], label: str | None, quiet: bool, model: str | None, jobs: int
+) -> int:
+    reader = Reader(warn)
+    # From cron, an empty folder or mbox is an ordinary day. An empty pipe is a fault.
+    read = reader.read if paths and STDIN not in paths else reader.read_some
+    mails = common.with_progress(read(paths or [STDIN], label or ""))
+    changes, unchanged, taught = learning.teach(model_path(model), mails, label, jobs)
+    if not quiet:
+        for change in changes:
+            say(f"{change.source}: {_describe(change)}")
+        changed = sum(change.was != change.now for change in changes)
+        if changed + unchanged == 0:
+            warn(f"no mail in {', '.join(paths)}, so nothing changed")
+        elif changed + unchanged > 1:
+            done = f"Learned {changed:,} as {label}" if label else f"Forgot {changed:,}"
+            say(f"{done}; {unchanged:,} needed no change. The model has {tally(taught.messages)}.")
+        common.warn_of_skips(reader)
+        if shortage := taught.judge(Cutoffs()).shortage:
+            warn(shortage)
+    return ERROR if reader.missed_a_path else 0
+
+
+def _describe(change: learning.Change) -> str:
+    def verdict(result: Result) -> str:
+        return f"{result.verdict} ({result.probability:.4f})"
+
+    _, was, now, before, after = change
+    if was == now:
+        known = f"already learned as {was}" if was else "never learned"
+        return f"{known}, so nothing changed; verdict {verdict(after)}"
+    if was and now:
+        done = f"moved from {was} to {now}"
+    else:
+        done = f"learned as {now}" if now else f"forgotten as {was}"
+    return f"{done}; verdict before {verdict(before)}, after {verdict(after)}"
+
+
+@click.command()
+@common.json_option
+@common.model_option
+def info(as_json: bool, model: str | None) -> None:
+    """Describe the model, and check that its file is sound.
+
+    \b
+    Example:
+      spamnb info
+    """
+    path = model_path(model)
+    loaded, status = Model.load(path), os.stat(path)
+    settings = asdict(loaded.settings)
+    kind = settings.pop("kind")
+    changed = datetime.fromtimestamp(status.st_mtime).astimezone().isoformat(timespec="seconds")
+    warnings = training.advice(loaded)
+    if status.st_mode & 0o007:
+        warnings.append(f"everyone may use the model; run `chmod 600 {path}`")
+    if as_json:
+        common.say_json({
+            "path": os.path.abspath(path), "kind": kind, "settings": settings,
+            "messages": loaded.messages, "vocabulary": len(loaded.keys), "bytes": status.st_size,
+            "changed": changed, "integrity": "ok", "warnings": warnings,
+        })  # fmt: skip
+        return
+    chosen = [f"{name.replace('_', '-')} {value}" for name, value in settings.items() if value]
+    say(f"Path:         {os.path.abspath(path)}")
+    say(f"Kind:         {kind}")
+    say(f"Settings:     {', '.join(chosen)}")
+    say(f"Messages:     {tally(loaded.messages)}")
+    say(f"Vocabulary:   {len(loaded.keys):,} tokens, in a file of {status.st_size / 1e6:.1f} MB")
+    say(f"Last change:  {changed}")
+    say("Integrity:    ok")
+    for warning in warnings:
+        warn(warning)
+
+
+@click.command()
+@click.option("--min-count", type=click.IntRange(min=1), metavar="N",
+              help="Drop tokens seen fewer than N times.  [default: 2, or 1 with --max-tokens]")  # fmt: skip
+@click.option("--max-tokens", type=click.IntRange(min=1), metavar="N",
+              help="Keep at most the N commonest tokens.")  # fmt: skip
+@common.model_option
+def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> None:
+    """Shrink the model by dropping rare tokens, keeping the previous one beside it.
+
+    \b
+    Example:
+      spamnb prune
+      spamnb prune --max-tokens 500000
+    """
+    min_count = min_count or (1 if max_tokens else 2)
+    before, after = learning.prune(model_path(model), min_count, max_tokens)
+    say(f"Kept {after:,} of {before:,} tokens.")
+    if after < before:
+        say("Forgetting mail that was learned before now may no longer be exact.")

@@ -1,0 +1,90 @@
+"""`evaluate`."""
+
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spamnb.api.settings import Settings
+from spamnb.api.verdict import DEFAULT_KIND, Cutoffs
+from spamnb.cli import common
+from spamnb.cli.common import warn
+from spamnb.errors import SpamnbError, reason
+from spamnb.evaluation import protocols, summary
+from spamnb.features.batch import Wanted
+from spamnb.models.registry import KINDS
+
+
+@click.command()
+@common.mail_options
+@click.option("--kind", "kinds", type=click.Choice(list(KINDS)), multiple=True, default=[DEFAULT_KIND],
+              help="Repeat it to compare kinds.  [default: calibrated]")  # fmt: skip
+@click.option("--alpha", "alphas", type=float, multiple=True, help="Repeat it to compare alphas.")
+@click.option("--protocol", "chosen", type=click.Choice(list(protocols.PROTOCOLS)), multiple=True,
+              help="Repeatable.  [default: all]")  # fmt: skip
+@click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, metavar="N")
+@click.option("--report", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE",
+              help="Also write an HTML page with plots.")  # fmt: skip
+@common.traits_option
+@common.vocabulary_options
+@common.cutoff_options
+@common.json_option
+@common.jobs_option
+def evaluate(
+    paths: Sequence[str], ham: Sequence[str], spam: Sequence[str], classes: Sequence[str],
+    kinds: Sequence[str], alphas: Sequence[float], chosen: Sequence[str], folds: int,
+    report: Path | None, traits: bool, spam_cutoff: float | None, ham_cutoff: float | None,
+    as_json: bool, jobs: int, **vocabulary: Any,
+) -> None:  # fmt: skip
+    """Measure the filter on your own mail. No saved model is read or changed.
+
+    \b
+    Example:
+      spamnb evaluate ./ham ./spam
+      spamnb evaluate ./ham ./spam --kind calibrated --kind gda --report report.html
+    """
+    if traits and "logistic" not in kinds:
+        raise click.UsageError("--traits is a choice for the logistic kind; add --kind logistic.")
+    candidates = [
+        Settings(kind, alpha, traits=traits and kind == "logistic", **vocabulary).explicit()
+        for kind in kinds
+        for alpha in alphas or [None]
+    ]
+    cutoffs = Cutoffs(spam_cutoff, ham_cutoff)
+    cutoffs.resolve(DEFAULT_KIND)  # bad input should not wait until the mail has been read
+    if report and not find_spec("matplotlib"):
+        raise SpamnbError("--report needs matplotlib; install spamnb with its [report] extra")
+    wanted = Wanted(
+        tokens=any(each.uses_tokens for each in candidates),
+        words_only=vocabulary["words_only"],
+        traits=any(each.wanted.traits for each in candidates),
+        names=bool(report),
+        history=True,
+    )
+    corpus, skipped = common.read_corpus(
+        common.labelled_paths(paths, ham, spam, classes), wanted, jobs
+    )
+    if skipped:
+        warn(f"skipped: {skipped}")
+    bench = protocols.Bench(corpus, cutoffs, folds)
+    trials = bench.run(list(dict.fromkeys(candidates)), chosen or protocols.PROTOCOLS)
+    for note in bench.notes:
+        warn(note)
+    figures = summary.figures(corpus, trials)
+    if as_json:
+        common.say_json(figures)
+    else:
+        sys.stdout.write(summary.describe(figures))
+    if report:
+        from spamnb.evaluation.report import write_page
+
+        try:
+            write_page(report, bench, trials, figures)
+        except OSError as error:
+            raise SpamnbError(
+                f"cannot write {report}: {reason(error)}; choose another file"
+            ) from None
+        warn(f"wrote the report to {report}")

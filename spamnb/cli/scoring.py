@@ -1,0 +1,110 @@
+"""`classify`, `filter` and `explain`."""
+
+import sys
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import click
+
+from spamnb.api import explanation
+from spamnb.api.model import Model
+from spamnb.api.verdict import SPAM, UNSURE, Cutoffs
+from spamnb.cli import common, pipe
+from spamnb.cli.common import ERROR, say, warn
+from spamnb.errors import SpamnbError
+from spamnb.mail.stores import STDIN, Mail, Reader
+from spamnb.storage.location import model_path
+
+
+@click.command()
+@common.paths_argument
+@common.json_option
+@click.option("--exit-code", is_flag=True,
+              help="For one message, exit 0 for spam, 1 for ham, 2 for unsure, 3 on error.")  # fmt: skip
+@common.cutoff_options
+@common.model_option
+@common.jobs_option
+def classify(
+    paths: Sequence[str], as_json: bool, exit_code: bool, spam_cutoff: float | None,
+    ham_cutoff: float | None, model: str | None, jobs: int,
+) -> int:  # fmt: skip
+    """Print the verdict and the probability of spam for each message.
+
+    \b
+    Example:
+      spamnb classify msg.eml
+      spamnb classify --json ~/Maildir
+    """
+    loaded, cutoffs = Model.load(model_path(model), lessons=False), Cutoffs(spam_cutoff, ham_cutoff)
+    shortage = loaded.judge(cutoffs).shortage
+    reader = Reader(warn)
+    mails = (
+        [_only_message(reader, paths, "--exit-code")]
+        if exit_code
+        else reader.read_some(paths or [STDIN])
+    )
+    status = 0
+    for source, result in loaded.classify_all(mails, cutoffs, jobs):
+        if as_json:
+            common.say_json({"source": source, **result._asdict()})
+        else:
+            say(f"{result.verdict:<6} {result.probability:.4f}  {source}")
+        for note in result.notes:
+            if note != shortage:
+                warn(f"{source}: {note}")
+        if exit_code:
+            status = {SPAM: 0, UNSURE: 2}.get(result.verdict, 1)
+    if shortage:
+        warn(shortage)
+    common.warn_of_skips(reader)
+    return ERROR if reader.missed_a_path else status
+
+
+def _only_message(reader: Reader, paths: Sequence[str], who: str) -> Mail:
+    first, *others = islice(reader.read_some(paths or [STDIN]), 2)
+    if others:
+        raise SpamnbError(
+            f"{who} takes one message, but there are more; name one, like {first.source}"
+        )
+    return first
+
+
+@click.command("filter")
+@common.cutoff_options
+@common.model_option
+def filter_command(**options: Any) -> int:
+    """Copy a message from standard input to standard output, adding an X-Spamnb header.
+
+    On any failure the message is written unchanged and the status is 75.
+
+    \b
+    Example:
+      spamnb filter < msg.eml
+    """
+    return pipe.deliver(lambda: options)
+
+
+@click.command()
+@click.argument("path", default=STDIN, type=common.ANY_PATH)
+@common.json_option
+@common.cutoff_options
+@common.model_option
+def explain(
+    path: str, as_json: bool, spam_cutoff: float | None, ham_cutoff: float | None, model: str | None
+) -> None:
+    """Show the strongest clues behind one message's verdict.
+
+    \b
+    Example:
+      spamnb explain msg.eml
+      spamnb explain inbox.mbox:12
+    """
+    loaded = Model.load(model_path(model), lessons=False)
+    mail = _only_message(Reader(warn), [path], "explain")
+    found = explanation.explain(loaded, mail.raw, Cutoffs(spam_cutoff, ham_cutoff))
+    if as_json:
+        fields = found._asdict() | {"clues": [clue._asdict() for clue in found.clues]}
+        common.say_json({"source": mail.source, **fields.pop("result")._asdict(), **fields})
+    else:
+        sys.stdout.write(explanation.describe(found))

@@ -1,0 +1,58 @@
+"""`serve`."""
+
+import click
+
+from spamnb.api.verdict import Cutoffs
+from spamnb.cli import common
+from spamnb.storage.location import model_path
+
+_POSITIVE = click.IntRange(min=1)
+
+
+@click.command()
+@click.option("--socket", "path", type=common.ANY_PATH, help="Listen on this Unix socket.")
+@click.option("--group", metavar="NAME", help="Let this group use the socket too.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Listen on this TCP port.")
+@click.option("--host", metavar="ADDRESS", help="The address for --port.  [default: 127.0.0.1]")
+@click.option("--allow-tell", is_flag=True, help="Let TCP clients teach the model.")
+@click.option("--max-size", type=_POSITIVE, default=30_000_000, show_default=True, metavar="BYTES",
+              help="The largest message, after decompression too.")  # fmt: skip
+@click.option("--timeout", type=click.IntRange(1, 86400), default=30, show_default=True,
+              metavar="SECONDS", help="The time that a client has to send its request.")  # fmt: skip
+@click.option("--max-connections", type=_POSITIVE, default=200, show_default=True, metavar="N",
+              help="Open connections for each process.")  # fmt: skip
+@common.cutoff_options
+@common.model_option
+@common.jobs_option
+def serve(
+    path: str | None, group: str | None, port: int | None, host: str | None, allow_tell: bool,
+    spam_cutoff: float | None, ham_cutoff: float | None, model: str | None, jobs: int,
+    **limits: int,
+) -> None:  # fmt: skip
+    """Answer spamc, Exim and other clients of SpamAssassin's spamd.
+
+    \b
+    Example:
+      spamnb serve --socket ~/.spamnb.sock
+      spamc -U ~/.spamnb.sock < msg.eml
+    """
+    import logging
+
+    from spamnb.server import listeners, workers
+    from spamnb.server.answers import Answerer
+    from spamnb.server.protocol import Limits
+
+    if path and port is None and not host:
+        listening = listeners.unix(path, group)
+    elif port is not None and not path and not group:
+        listening = listeners.tcp(host or "127.0.0.1", port)
+    else:
+        raise click.UsageError(
+            "Give either --socket, with any --group, or --port, with any --host."
+        )
+    logging.basicConfig(level=logging.INFO, format="spamnb[%(process)d]: %(message)s")
+    answerer = Answerer(
+        model_path(model), Cutoffs(spam_cutoff, ham_cutoff), bool(path) or allow_tell
+    )
+    with listening as listener:
+        workers.serve(listener, answerer, Limits(**limits), jobs)

@@ -1,0 +1,130 @@
+"""`tokenize` and `train`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spamnb.api import training
+from spamnb.api.settings import Settings
+from spamnb.api.verdict import DEFAULT_KIND
+from spamnb.cli import common
+from spamnb.cli.common import LISTED, say, warn
+from spamnb.features.batch import Wanted
+from spamnb.features.tokens import spell, token_runs
+from spamnb.mail.message import Message
+from spamnb.mail.stores import STDIN, Reader
+from spamnb.models.registry import KINDS
+from spamnb.storage.location import model_path
+from spamnb.text import tally
+
+
+@click.command()
+@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="DIR",
+              help="Write the vocabulary, matrices and traits here.")  # fmt: skip
+@common.mail_options
+@common.vocabulary_options
+@common.jobs_option
+def tokenize(
+    output: Path | None, paths: Sequence[str], ham: Sequence[str], spam: Sequence[str],
+    classes: Sequence[str], jobs: int, **vocabulary: Any,
+) -> None:  # fmt: skip
+    """Print one message's tokens, or turn folders of mail into matrices.
+
+    \b
+    Example:
+      spamnb tokenize msg.eml
+      spamnb tokenize ./ham ./spam -o features --min-count 2
+    """
+    settings = Settings(**vocabulary)
+    if output is None:
+        if len(paths) > 1 or ham or spam or classes or settings.trims:
+            raise click.UsageError("Add -o DIR to build a vocabulary from ham and spam.")
+        _print_tokens(paths or [STDIN], settings.words_only)
+        return
+    from spamnb.api.matrices import write_folder
+
+    wanted = Wanted(words_only=settings.words_only, traits=True, names=True)
+    corpus, skipped = common.read_corpus(
+        common.labelled_paths(paths, ham, spam, classes), wanted, jobs
+    )
+    columns = write_folder(corpus, settings, output)
+    say(f"Wrote {len(corpus):,} messages by {columns:,} tokens to {output}")
+    if skipped:
+        say(f"Skipped: {skipped}")
+
+
+def _print_tokens(paths: Sequence[str], words_only: bool) -> None:
+    reader = Reader(warn)
+    for number, mail in enumerate(reader.read_some(paths)):
+        message = Message(mail.raw)
+        lines = [token + b"\n" for token in spell(token_runs(message, words_only))]
+        sys.stdout.buffer.write((b"\n" if number else b"") + b"".join(lines))
+        for note in message.notes:
+            warn(f"{mail.source}: {note}")
+    common.warn_of_skips(reader)
+
+
+@click.command()
+@common.mail_options
+@click.option("--from", "folder", type=click.Path(path_type=Path), metavar="DIR",
+              help="Train on the output of `tokenize -o` instead of mail.")  # fmt: skip
+@click.option("--kind", type=click.Choice(list(KINDS)), default=DEFAULT_KIND, show_default=True)
+@click.option("--alpha", type=float,
+              help="Laplace smoothing; for logistic, the L2 penalty.  [default: 1; calibrated 0.03]")  # fmt: skip
+@common.traits_option
+@common.vocabulary_options
+@common.model_option
+@common.jobs_option
+def train(
+    paths: Sequence[str], ham: Sequence[str], spam: Sequence[str], classes: Sequence[str],
+    folder: Path | None, model: str | None, jobs: int, **choices: Any,
+) -> None:  # fmt: skip
+    """Fit a new model on folders or stores of mail.
+
+    \b
+    Example:
+      spamnb train ./ham ./spam
+      spamnb train ~/Maildir ~/Maildir/.Junk --class receipts=./receipts
+    """
+    settings, path = Settings(**choices), model_path(model)
+    if folder is None:
+        by_class = common.labelled_paths(paths, ham, spam, classes)
+        corpus, skipped = common.read_corpus(by_class, settings.wanted, jobs)
+    elif paths or ham or spam or classes:
+        raise click.UsageError("Give either mail or --from, not both.")
+    else:
+        from spamnb.api.matrices import read_folder
+
+        (corpus, settings), skipped = read_folder(folder, settings), ""
+    trained = training.train(corpus, settings)
+    replaced = training.install(trained, path)
+
+    size = f" and {len(trained.keys):,} tokens" if settings.uses_tokens else ""
+    say(f"Learned {tally(trained.messages)}{size} ({settings.kind}).")
+    if skipped:
+        say(f"Skipped: {skipped}.")
+    if outlook := training.outlook(trained, corpus):
+        _print_outlook(outlook)
+    if replaced and replaced.lacks is None:
+        say(f"The file that was there is no readable model, and is kept as {replaced.kept_as}")
+    elif replaced:
+        say(f"The previous model is kept as {replaced.kept_as}")
+        say(f"The new model lacks {replaced.lacks:,} of the messages that it had learned.")
+    say(f"Saved the model to {path}")
+    for warning in training.advice(trained):
+        warn(warning)
+
+
+def _print_outlook(outlook: training.Outlook) -> None:
+    say(
+        f"On mail like this, expect {outlook.ham_lost:.2f}% of ham lost, "
+        f"{outlook.spam_missed:.1f}% of spam missed and {outlook.unsure:.1f}% of mail unsure; "
+        "newer mail is harder."
+    )
+    if outlook.misfiled:
+        say(f"{len(outlook.misfiled):,} may be misfiled, the likeliest first:")
+    for source, label, probability in outlook.misfiled[:LISTED]:
+        say(f"  filed as {label}, probability of spam {probability:.4f}: {source}")

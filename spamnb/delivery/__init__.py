@@ -1,0 +1,1 @@
+"""Setting up procmail, maildrop and Dovecot."""

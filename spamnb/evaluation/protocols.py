@@ -1,0 +1,162 @@
+"""Ways to hold mail out. Every split is trained by `training.fit`, which sees only its side."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spamnb.api.lessons import Lessons
+from spamnb.api.model import Model
+from spamnb.api.settings import Settings
+from spamnb.api.training import fit
+from spamnb.api.verdict import Cutoffs, Result
+from spamnb.errors import SpamnbError
+from spamnb.evaluation.metrics import ranking_error
+from spamnb.features.batch import Keys
+from spamnb.features.corpus import Corpus
+from spamnb.models.arrays import Bools, Entries, Features, Floats, Ints
+from spamnb.models.counting import Counting
+
+PROTOCOLS = ("folds", "later", "online")
+_REFIT_GROWTH = 1.25
+_CURVE_SIZES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
+
+Scored = dict[int, Result]
+"""Results by the message's row in the corpus."""
+
+
+class Trial(NamedTuple):
+    settings: Settings
+    protocol: str
+    rows: Ints
+    labels: Ints
+    log_odds: Floats
+    results: list[Result]
+
+    @property
+    def is_spam(self) -> Bools:
+        is_spam: Bools = self.labels == 1
+        return is_spam
+
+
+class Bench:
+    """One tokenized corpus, and the experiments on it."""
+
+    def __init__(self, corpus: Corpus, cutoffs: Cutoffs, folds: int = 5) -> None:
+        self.corpus, self.cutoffs, self.labels = corpus, cutoffs, corpus.labels
+        self.notes: list[str] = []
+        if min((self.labels == label).sum() for label in (0, 1)) < 2:
+            raise SpamnbError("too little mail to evaluate; give at least 2 ham and 2 spam, or 50")
+        times, bodies = zip(*corpus.history, strict=True)
+        # Digests give an order that is as good as random, and the same in every run.
+        shuffled = np.array(sorted(range(len(corpus)), key=corpus.digests.__getitem__))
+        self.dated = np.isnan(times).mean() < 0.5
+        self.arrival = shuffled[np.argsort(np.array(times)[shuffled], kind="stable")]
+        fold_of: dict[bytes, int] = {}  # copies of one body under other headers share a fold
+        for row in shuffled[np.argsort(self.labels[shuffled], kind="stable")]:
+            fold_of.setdefault(bodies[row], len(fold_of) % folds)
+        if len(fold_of) < 2:
+            raise SpamnbError("all these messages have the same body; give more varied mail")
+        self.fold = np.array([fold_of[body] for body in bodies])
+
+    def run(self, candidates: Sequence[Settings], protocols: Iterable[str]) -> list[Trial]:
+        protocols = list(dict.fromkeys(protocols))
+        if not self.dated and protocols != ["folds"]:
+            self.notes.append("most of this mail has no date, so `later` and `online` shuffle it")
+        return [self.trial(settings, protocol) for protocol in protocols for settings in candidates]
+
+    def trial(self, settings: Settings, protocol: str) -> Trial:
+        method = {"folds": self._folds, "later": self._later, "online": self._online}[protocol]
+        scored = method(settings)
+        rows = np.array(sorted(scored))
+        results = [scored[row] for row in rows]
+        log_odds = np.array([result.log_odds for result in results])
+        return Trial(settings, protocol, rows, self.labels[rows], log_odds, results)
+
+    def held_out(self, settings: Settings, train: Bools, test: Bools) -> Scored:
+        model = fit(self.corpus, settings, train)
+        scored: Scored = {}
+        for features, rows in self.corpus.features(model.keys, test):
+            scored.update(zip(rows.tolist(), model.results(features, self.cutoffs), strict=True))
+        return scored
+
+    def mark(self, rows: Ints) -> Bools:
+        marked = np.zeros(len(self.labels), bool)
+        marked[rows] = True
+        return marked
+
+    def _folds(self, settings: Settings) -> Scored:
+        scored: Scored = {}
+        for fold in np.unique(self.fold):
+            scored |= self.held_out(settings, self.fold != fold, self.fold == fold)
+        return scored
+
+    def _later(self, settings: Settings) -> Scored:
+        by_class = [self.arrival[self.labels[self.arrival] == c] for c in np.unique(self.labels)]
+        earlier = self.mark(np.concatenate([rows[: len(rows) // 2] for rows in by_class]))
+        return self.held_out(settings, earlier, ~earlier)
+
+    def _online(self, settings: Settings) -> Scored:
+        kind = settings.new_kind()
+        if isinstance(kind, Counting) and not settings.trims:
+            return self._one_at_a_time(settings, kind)
+        self.notes.append(
+            f"online, {settings.kind} is trained again each time the mail has grown by a quarter"
+        )
+        scored: Scored = {int(self.arrival[0]): Result("unsure", 0.5, 0.0)}
+        while (seen := len(scored)) < len(self.arrival):
+            coming = self.arrival[seen : math.ceil(seen * _REFIT_GROWTH)]
+            scored |= self.held_out(settings, self.mark(self.arrival[:seen]), self.mark(coming))
+        return scored
+
+    def _one_at_a_time(self, settings: Settings, kind: Counting) -> Scored:
+        """As `learn` would from nothing, and so with the default calibration."""
+        keys = self.corpus.vocabulary()
+        model = Model(settings, self.corpus.classes, keys, kind, Lessons.none())
+        kind.start(len(keys), len(model.classes))
+        # Tokens get their columns as they first arrive, so the vocabulary so far is a prefix.
+        counts, columns, known = kind.counts, np.full(len(keys), len(keys)), 0
+        kind.replace_counts(counts[:0])
+        scored: Scored = {}
+        for row, tokens in self._in_order_of_arrival(keys):
+            new = columns[tokens.column] == len(keys)
+            columns[tokens.column[new]] = known + np.arange(new.sum())
+            known += int(new.sum())
+            tokens = tokens._replace(column=columns[tokens.column])
+            features = Features(tokens.where(~new), np.empty((1, 0)), np.empty((1, 0), int))
+            (scored[row],) = model.results(features, self.cutoffs)
+            kind.replace_counts(counts[:known])
+            kind.add(tokens, self.labels[[row]])
+        return scored
+
+    def _in_order_of_arrival(self, keys: Keys) -> Iterator[tuple[int, Entries]]:
+        tokens = Features.join([batch for batch, _ in self.corpus.features(keys)]).tokens
+        order = np.argsort(tokens.row, kind="stable")
+        by_row = np.split(order, np.bincount(tokens.row, minlength=len(self.labels)).cumsum())
+        for row in self.arrival.tolist():
+            at = by_row[row]
+            yield row, Entries(
+                np.zeros(len(at), np.intp), tokens.column[at], tokens.occurrences[at],
+                tokens.in_header[at], (1, len(keys)),
+            )  # fmt: skip
+
+    def learning_curve(self, settings: Settings, draws: int = 3) -> list[tuple[int, float]]:
+        """Mean 1 − AUC on one fold, by the number of other messages trained on."""
+        test = self.fold == 0
+        is_spam = self.labels[test] == 1
+        if is_spam.all() or not is_spam.any():
+            return []
+        pools = [np.flatnonzero(~test & (self.labels == c)) for c in np.unique(self.labels)]
+        total, random, curve = int((~test).sum()), np.random.default_rng(0), []
+        for size in [size for size in _CURVE_SIZES if size < 0.8 * total] + [total]:
+            errors = []
+            for _ in range(draws if size < total else 1):
+                drawn = [
+                    random.permutation(p)[: max(round(size * len(p) / total), 1)] for p in pools
+                ]
+                scored = self.held_out(settings, self.mark(np.concatenate(drawn)), test)
+                scores = np.array([result.log_odds for result in scored.values()])
+                errors.append(ranking_error(scores, is_spam)[0])
+            curve.append((size, float(np.mean(errors))))
+        return curve

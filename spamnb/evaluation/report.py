@@ -1,0 +1,93 @@
+"""One HTML page that holds everything, and loads nothing."""
+
+import base64
+import io
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from spamnb.evaluation import plots, summary
+from spamnb.evaluation.protocols import Bench, Trial
+from spamnb.features.corpus import Corpus
+from spamnb.features.vocabulary import mutual_information
+from spamnb.storage.private import create_private
+from spamnb.text import printable, tally
+
+_TOKENS_EACH_WAY = 15
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>spamnb evaluation</title>
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 72em; margin: 2em auto; padding: 0 1em }
+h2 { font-size: 1.1em; margin: 1.6em 0 .4em }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .2em 1.2em .2em 0; text-align: left; border-bottom: 1px solid #ddd }
+td:last-child { overflow-wrap: anywhere }
+img { width: 100% }
+.grid { display: grid; gap: 1em 2em; grid-template-columns: repeat(auto-fill, minmax(26em, 1fr)) }
+</style>
+<h1>spamnb evaluation</h1>
+"""
+
+
+def write_page(path: Path, bench: Bench, trials: Sequence[Trial], figures: summary.Figures) -> None:
+    first = [trial for trial in trials if trial.protocol == trials[0].protocol]
+    curves = {trial.settings.label: bench.learning_curve(trial.settings) for trial in first}
+    pictures = [
+        *(plots.trade_off([trial for trial in trials if trial.protocol == protocol])
+          for protocol in dict.fromkeys(trial.protocol for trial in trials)),
+        plots.reliability(first),
+        *([plots.learning_curves(curves)] if any(curves.values()) else []),
+        *(plots.histogram(trial, bench.cutoffs) for trial in first),
+    ]  # fmt: skip
+    tables = _strongest_tokens(bench.corpus) + summary.detail_tables(figures["results"])
+    page = [
+        _HEAD,
+        _table(tally(figures["messages"]), summary.main_table(figures["results"])),
+        *(f"<p>{escape(text)}</p>" for text in (summary.LEGEND, *bench.notes)),
+        '<div class="grid">', *map(_picture, pictures), "</div>",
+        '<div class="grid">', *(_table(*table) for table in tables), "</div>",
+        "</html>\n",
+    ]  # fmt: skip
+    with create_private(path) as file:
+        file.write("\n".join(page).encode())
+
+
+def _strongest_tokens(corpus: Corpus) -> list[tuple[str, summary.Table]]:
+    keys, is_spam = corpus.vocabulary(), (corpus.labels == 1).astype(np.intp)
+    if not len(keys):
+        return []
+    present, messages = corpus.presence(keys, is_spam, 2), np.bincount(is_spam)
+    order = np.argsort(-mutual_information(present, messages), kind="stable")
+    leaning = (present / messages).argmax(axis=1)[order]
+    tables = []
+    for side, name in enumerate(("ham", "spam")):
+        rows = [
+            [*map(str, present[column]), printable(corpus.names[int(keys[column])].decode())]
+            for column in order[leaning == side][:_TOKENS_EACH_WAY]
+        ]
+        title = f"Strongest tokens for {name}, by mutual information"
+        tables.append((title, [["in ham", "in spam", "token"], *rows]))
+    return tables
+
+
+def _table(title: str, table: summary.Table) -> str:
+    def row(cells: list[str], tag: str) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    rows = "\n".join([row(table[0], "th"), *(row(cells, "td") for cells in table[1:])])
+    return f"<section><h2>{escape(title)}</h2><table>\n{rows}\n</table></section>"
+
+
+def _picture(figure: Figure) -> str:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=150)
+    data = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{escape(figure.axes[0].get_title())}" src="data:image/png;base64,{data}">'

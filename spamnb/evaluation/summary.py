@@ -1,0 +1,118 @@
+"""Trials -> the figures that `evaluate` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from spamnb.api.verdict import SPAM, UNSURE
+from spamnb.evaluation import metrics
+from spamnb.evaluation.protocols import Trial
+from spamnb.features.corpus import Corpus
+from spamnb.text import printable, tally
+
+Figures = dict[str, Any]
+Table = list[list[str]]
+_WORST = 5
+LEGEND = (
+    "Rates are percentages. Spam missed includes unsure spam. @0.1 and @1 are spam missed when the "
+    "cut-off\nloses 0.1% and 1% of ham. ECE is the mean gap between probability and outcome."
+)
+
+
+def figures(corpus: Corpus, trials: Sequence[Trial]) -> Figures:
+    sizes = np.bincount(corpus.labels, minlength=len(corpus.classes)).tolist()
+    return {
+        "messages": dict(zip(corpus.classes, sizes, strict=True)),
+        "results": [_of_trial(corpus, trial) for trial in trials],
+    }
+
+
+def _of_trial(corpus: Corpus, trial: Trial) -> Figures:
+    scores, is_spam = trial.log_odds, trial.is_spam
+    verdicts = np.array([result.verdict for result in trial.results])
+    labels = np.array(corpus.classes)[trial.labels]
+    error, low, high = metrics.ranking_error(scores, is_spam)
+    pairs = Counter(zip(labels.tolist(), verdicts.tolist(), strict=True))
+    lost, missed = ~is_spam & (verdicts == SPAM), is_spam & (verdicts != SPAM)
+    by_score = np.argsort(scores, kind="stable")
+    worst = [*by_score[lost[by_score]][::-1][:_WORST], *by_score[missed[by_score]][:_WORST]]
+    return {
+        "name": trial.settings.label,
+        "kind": trial.settings.kind,
+        "alpha": trial.settings.alpha,
+        "protocol": trial.protocol,
+        "tested": len(scores),
+        "one_minus_auc": 100 * error,
+        "one_minus_auc_interval": [100 * low, 100 * high],
+        "ham_lost": 100 * float(lost[~is_spam].mean()),
+        "spam_missed": 100 * float(missed[is_spam].mean()),
+        "unsure": 100 * float((verdicts == UNSURE).mean()),
+        "spam_missed_at": {
+            f"{rate:g}": 100 * metrics.missed_at(scores, is_spam, rate / 100) for rate in (0.1, 1)
+        },
+        "calibration_error": metrics.calibration_error(scores, is_spam),
+        "confusion": {
+            label: {verdict: pairs[label, verdict] for verdict in (*corpus.classes, UNSURE)}
+            for label in corpus.classes
+        },
+        "worst": [
+            {
+                "source": corpus.sources[trial.rows[at]],
+                "label": str(labels[at]),
+                "verdict": trial.results[at].verdict,
+                "probability": trial.results[at].probability,
+            }
+            for at in worst
+        ],
+    }
+
+
+def main_table(results: Sequence[Figures]) -> Table:
+    heading = ["protocol", "model", "1-AUC", "95% interval", "ham lost", "spam missed", "unsure"]
+    table = [[*heading, "@0.1", "@1", "ECE"]]
+    for each in results:
+        rates = (
+            each["ham_lost"],
+            each["spam_missed"],
+            each["unsure"],
+            *each["spam_missed_at"].values(),
+        )
+        table.append([
+            each["protocol"], each["name"], f"{each['one_minus_auc']:.4f}",
+            "{:.4f}-{:.4f}".format(*each["one_minus_auc_interval"]),
+            *(f"{rate:.2f}" for rate in rates), f"{each['calibration_error']:.4f}",
+        ])  # fmt: skip
+    return table
+
+
+def detail_tables(results: Sequence[Figures]) -> list[tuple[str, Table]]:
+    """Each model's confusion matrix and worst mistakes, under the first protocol."""
+    tables = []
+    for each in results:
+        if each["protocol"] != results[0]["protocol"]:
+            continue
+        title = f"{each['name']}, {each['protocol']}"
+        rows = [[label, *map(str, row.values())] for label, row in each["confusion"].items()]
+        tables.append((f"Verdicts: {title}", [["filed as", *each["confusion"], UNSURE], *rows]))
+        rows = [
+            [one["label"], one["verdict"], f"{one['probability']:.4f}", printable(one["source"])]
+            for one in each["worst"]
+        ]
+        if rows:
+            tables.append(
+                (f"Worst mistakes: {title}", [["filed as", "verdict", "p(spam)", "source"], *rows])
+            )
+    return tables
+
+
+def describe(found: Figures) -> str:
+    sections = [tally(found["messages"]), _aligned(main_table(found["results"])), LEGEND]
+    sections += [f"{title}\n{_aligned(table)}" for title, table in detail_tables(found["results"])]
+    return "\n\n".join(sections) + "\n"
+
+
+def _aligned(table: Table) -> str:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)

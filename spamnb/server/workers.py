@@ -1,0 +1,137 @@
+"""A process for each core, and in it a thread for each connection, so no client waits for another."""
+
+import logging
+import os
+import selectors
+import signal
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from spamnb.server import protocol
+from spamnb.server.answers import Answerer
+from spamnb.server.protocol import Limits, Refusal, RequestReader
+
+log = logging.getLogger(__name__)
+_STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
+_LINGER = 1.0  # seconds
+
+
+def serve(listener: socket.socket, answerer: Answerer, limits: Limits, jobs: int) -> None:
+    """Run until SIGTERM or SIGINT, then finish the requests in hand."""
+    listener.setblocking(False)
+    # Workers stop when this pipe closes, which also happens if the parent is killed.
+    stop_reader, stop_writer = os.pipe()
+    # The parent waits for these; workers inherit the block, and so never see them.
+    awaited = {*_STOP_SIGNALS, signal.SIGCHLD, signal.SIGHUP}
+    signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
+
+    def start_worker() -> None:
+        if os.fork() == 0:
+            try:
+                os.close(stop_writer)
+                _Worker(listener, answerer, limits).run(stop_reader)
+            finally:
+                os._exit(0)
+
+    for _ in range(jobs):
+        start_worker()
+    address = listener.getsockname()
+    log.info(
+        "listening on %s", address if isinstance(address, str) else f"{address[0]}:{address[1]}"
+    )
+    while signal.sigwait(awaited) not in _STOP_SIGNALS:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            log.error("a worker died; starting another")
+            time.sleep(0.1)  # one that dies at once must not spin the machine
+            start_worker()
+    os.close(stop_writer)
+    listener.close()
+    for _ in range(jobs):
+        os.wait()
+    log.info("stopped")
+
+
+class _Worker:
+    def __init__(self, listener: socket.socket, answerer: Answerer, limits: Limits) -> None:
+        self.listener, self.answerer, self.limits = listener, answerer, limits
+        self.free_slots = threading.Semaphore(limits.max_connections)
+        self.stopping = threading.Event()
+
+    def run(self, stop_reader: int) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.listener, selectors.EVENT_READ)
+            selector.register(stop_reader, selectors.EVENT_READ)
+            while True:
+                ready = [key.fd for key, _ in selector.select(timeout=1)]
+                if stop_reader in ready:
+                    break
+                if ready:
+                    self.accept()
+                else:  # load a new model while nobody is waiting for it
+                    self.answerer.model()
+        self.stopping.set()
+        for _ in range(self.limits.max_connections):  # clients that had already connected
+            if not self.accept():
+                break
+        self.listener.close()
+        for thread in threading.enumerate():
+            if thread is not threading.current_thread():
+                thread.join()
+
+    def accept(self) -> bool:
+        try:
+            connection, _ = self.listener.accept()
+        except BlockingIOError:  # another worker was quicker
+            return False
+        except OSError as error:
+            log.error("cannot accept a connection: %s", error.strerror)
+            time.sleep(0.1)
+            return False
+        if self.free_slots.acquire(blocking=False):
+            threading.Thread(target=self.converse, args=[connection]).start()
+        else:
+            refusal = Refusal(protocol.TEMPORARY, "Too many connections")
+            log.info("refused: %s", refusal)
+            with connection, suppress(OSError):
+                connection.setblocking(False)
+                connection.send(refusal.reply)
+                connection.recv(1 << 16)  # unread input would turn the close into a reset
+        return True
+
+    def converse(self, connection: socket.socket) -> None:
+        started = time.monotonic()
+        verb, size, outcome = "-", 0, ""
+        try:
+            try:
+                request = RequestReader(connection, self.limits, self.stopping).read()
+                verb, size = request.verb, len(request.message)
+                reply, outcome = self.answerer.answer(request)
+            except Refusal as refusal:
+                reply, outcome = refusal.reply, f"refused: {refusal}"
+            except OSError:
+                raise
+            except Exception as error:  # its text might quote the mail
+                outcome = f"internal error: {type(error).__name__}"
+                reply = Refusal(protocol.SOFTWARE, outcome).reply
+            connection.settimeout(self.limits.timeout)
+            connection.sendall(reply)
+            connection.shutdown(socket.SHUT_WR)
+        except OSError as error:
+            outcome += f" (connection lost: {error.strerror or 'timeout'})"
+        finally:
+            log.info(
+                "%s %d bytes %.1f ms: %s", verb, size, 1000 * (time.monotonic() - started), outcome
+            )
+            _drain_and_close(connection)
+            self.free_slots.release()
+
+
+def _drain_and_close(connection: socket.socket) -> None:
+    """Closing with unread input resets the connection, and the client would miss the reply."""
+    deadline = time.monotonic() + _LINGER
+    with connection, suppress(OSError):
+        connection.settimeout(_LINGER)
+        while connection.recv(1 << 16) and time.monotonic() < deadline:
+            pass

@@ -1,0 +1,1 @@
+"""The model file: its format, atomic replacement and the writers' lock."""

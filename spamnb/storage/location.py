@@ -1,0 +1,15 @@
+"""Where the model lives."""
+
+import os
+
+PathLike = str | os.PathLike[str]
+
+
+def model_path(given: PathLike | None = None) -> str:
+    """The path given, else $SPAMNB_MODEL, else spamnb/model.npz under the XDG data folder."""
+    if chosen := given or os.environ.get("SPAMNB_MODEL"):
+        return os.path.expanduser(chosen)
+    data = os.environ.get("XDG_DATA_HOME", "")
+    if not os.path.isabs(data):
+        data = os.path.expanduser("~/.local/share")  # without HOME, this asks the password file
+    return os.path.join(data, "spamnb", "model.npz")

@@ -1,0 +1,85 @@
+"""Look a few tokens up in a model file, without NumPy and without reading the rest.
+
+numpy.savez stores its arrays uncompressed, one after another, so each can be read in place.
+"""
+
+import json
+import os
+import struct
+import sys
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from spamnb.storage.layout import FORMAT, INDEX_STRIDE, VERSION
+
+_END_RECORD = struct.Struct("<4s6xHII2x")  # signature, members, directory size and offset
+_DIRECTORY_ENTRY = struct.Struct("<4s6xH4xI4xIHHH8xI")
+_LOCAL_HEADER = struct.Struct("<26xHH")
+_NPY_PREFIX = struct.Struct("<8xH")
+
+
+class Unusual(Exception):
+    """The file is not as this version writes it. The full reader will cope, or say why not."""
+
+
+class Peek:
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        try:
+            self._members = dict(self._directory())
+            self.meta: dict[str, Any] = json.loads(self.whole("meta"))
+            usual = (self.meta["format"], self.meta["version"]) == (FORMAT, VERSION)
+        except (OSError, ValueError, KeyError, TypeError, struct.error) as error:
+            raise Unusual from error
+        if not usual or sys.byteorder != "little":
+            raise Unusual
+
+    def _read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._descriptor, size, offset)
+
+    def _unpack(self, layout: struct.Struct, offset: int) -> tuple[Any, ...]:
+        return layout.unpack(self._read(offset, layout.size))
+
+    def _directory(self) -> Iterator[tuple[str, tuple[int, int, int, int]]]:
+        """Each array's name, then where its member starts, its data starts and both end; its CRC."""
+        end = os.fstat(self._descriptor).st_size - _END_RECORD.size
+        signature, members, _, at = self._unpack(_END_RECORD, end)
+        if signature != b"PK\x05\x06":
+            raise Unusual
+        for _ in range(members):
+            signature, compression, crc, size, *lengths, local = self._unpack(_DIRECTORY_ENTRY, at)
+            if signature != b"PK\x01\x02" or compression or local + size > end:
+                raise Unusual
+            name = self._read(at + _DIRECTORY_ENTRY.size, lengths[0]).decode()
+            at += _DIRECTORY_ENTRY.size + sum(lengths)
+            start = local + _LOCAL_HEADER.size + sum(self._unpack(_LOCAL_HEADER, local))
+            data = start + _NPY_PREFIX.size + self._unpack(_NPY_PREFIX, start)[0]
+            yield name.removesuffix(".npy"), (start, data, start + size, crc)
+
+    def whole(self, name: str) -> bytes:
+        """The bytes of a small array, checked."""
+        if name not in self._members:
+            raise Unusual
+        start, data, end, crc = self._members[name]
+        member = self._read(start, end - start)
+        if zlib.crc32(member) != crc:
+            raise Unusual
+        return member[data - start :]
+
+    def counts(self, keys: Iterable[int]) -> Iterator[tuple[int, tuple[int, ...]]]:
+        """The keys that the model knows, in order, each with its count in every class."""
+        index = memoryview(self.whole("index")).cast("Q").tolist()
+        row = struct.Struct(f"<{len(self.meta['classes'])}i")
+        _, keys_start, keys_end, _ = self._members["keys"]
+        counts_start = self._members["counts"][1]
+        for key in sorted(keys):
+            first = (bisect_right(index, key) - 1) * INDEX_STRIDE
+            if first < 0:
+                continue
+            start = keys_start + 8 * first
+            block = memoryview(self._read(start, min(8 * INDEX_STRIDE, keys_end - start))).cast("Q")
+            place = bisect_left(block, key)
+            if place < len(block) and block[place] == key:
+                yield key, self._unpack(row, counts_start + row.size * (first + place))
