@@ -2,7 +2,7 @@
 
 
 def printable(text: str) -> str:
-    """Keep a message's text or a file name inert: escape line breaks, tabs and terminal controls."""
+    """Make a message's text or a file name inert: escape line breaks, tabs and controls."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -12,6 +12,7 @@ from spamnb.models.arrays import Contributions
 from spamnb.text import printable
 
 CLUES_EACH_WAY = 8
+_NEGLIGIBLE = 0.0005  # would print as zero
 
 
 class Clue(NamedTuple):
@@ -53,8 +54,11 @@ def explain(
     places = [(block, at) for block in blocks for at in range(len(block.weights))]
     weights = np.concatenate([block.weights for block in blocks])
     order = np.argsort(-np.abs(weights), kind="stable")
-    shown = [*order[weights[order] > 0][:each_way], *order[weights[order] < 0][:each_way]]
-    clues = [_clue(model, batch, *places[number], rival) for number in shown]
+    shown = [
+        *order[weights[order] > _NEGLIGIBLE][:each_way],
+        *order[weights[order] < -_NEGLIGIBLE][:each_way],
+    ]
+    clues = [_clue(model, batch, *places[number], rival) for number in map(int, shown)]
     remainder = baseline + float(np.delete(weights, np.array(shown, np.intp)).sum())
     return Explanation(
         result, model.kind.score(features, rival), clues, remainder, model.classes[rival]
@@ -90,7 +94,8 @@ def describe(explanation: Explanation) -> str:
         return f"{value:.2f}" if isinstance(value, float) else str(value)
 
     lines = [
-        f"{result.verdict}: probability of spam {result.probability:.4f}, log odds {result.log_odds:+.2f}",
+        f"{result.verdict}: probability of spam {result.probability:.4f}, "
+        f"log odds {result.log_odds:+.2f}",
         *(f"note: {note}" for note in result.notes),
         "",
         row("weight", against, "spam", "logistic w", "clue (+ is toward spam)"),

@@ -191,4 +191,4 @@ def _drop_unused(model: Model) -> None:
         labels = (used.cumsum(dtype=np.int32) - 1)[model.lessons.labels]
         model.lessons = model.lessons._replace(labels=labels)
     if model.settings.max_features is None:
-        _keep_tokens(model, sum(kind.counts.T) > 0)
+        _keep_tokens(model, np.logical_or.reduce([counts > 0 for counts in kind.counts.T]))

@@ -4,14 +4,14 @@ import math
 import struct
 from contextlib import suppress
 
-from spamnb.api.verdict import DEFAULT_KIND, Cutoffs, Judge, Result
+from spamnb.api.verdict import DEFAULT_KIND, Cutoffs, Judge, Result, sides
 from spamnb.features import tokens
 from spamnb.features.keys import GROUP_MASK, keys_of
 from spamnb.mail.message import Message
 from spamnb.models import evidence
 from spamnb.storage.peek import Peek, Unusual
 
-_MOST_TERMS = 100_000  # past this, importing NumPy pays for itself
+_MOST_BYTES = 400_000  # of terms; past this, importing NumPy pays for itself
 
 
 def classify_once(raw: bytes, path: str, cutoffs: Cutoffs) -> Result:
@@ -29,7 +29,7 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
         raise Unusual
     message = Message(raw)
     runs = tokens.token_runs(message, settings["words_only"])
-    if sum(len(run.terms) for run in runs) > _MOST_TERMS:
+    if sum(len(text) for _, text, _ in runs) > _MOST_BYTES:
         raise Unusual
     known = [
         (key & GROUP_MASK != tokens.BODY, counts) for key, counts in model.counts(keys_of(runs))
@@ -37,7 +37,7 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
     messages = struct.unpack(f"<{len(classes)}q", model.whole("messages"))
     wanted = [label for label in range(len(classes)) if label != 1]
 
-    def log_odds(label: int, curve: evidence.Curve) -> float:
+    def centred_score(label: int) -> float:
         rivals = [other for other in wanted if other != label]
         inside, outside = messages[label], sum(messages[rival] for rival in rivals)
         sums, says = [0.0, 0.0], [0.0, 0.0]
@@ -53,13 +53,14 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
                 sums[in_header] += ratio * say
                 says[in_header] += say
         score = sum(total * evidence.share(say) for total, say in zip(sums, says, strict=True))
-        return curve.log_odds(score, outside, inside)
+        return float(evidence.centre(score, outside, inside))
 
     rival = 0
     if len(wanted) > 1:
         trained = [label for label in wanted if messages[label]]
-        rival = max(trained, key=lambda label: log_odds(label, evidence.Curve()), default=0)
-    of_spam = log_odds(1, evidence.Curve(*struct.unpack("<2d", model.whole("curve"))))
+        rival = max(trained, key=centred_score, default=0)
+    curve = evidence.Curve(*struct.unpack("<2d", model.whole("curve")))
+    of_spam = curve.log_odds(centred_score(1), *sides(messages))
     return Judge(DEFAULT_KIND, classes, messages, cutoffs).result(
         of_spam, rival, rival, message.notes
     )

@@ -13,7 +13,7 @@ from scipy.sparse import load_npz, save_npz
 from spamnb.api.settings import Settings, check_class_name
 from spamnb.errors import SpamnbError, reason
 from spamnb.features import tokens, traits
-from spamnb.features.batch import MOST_MESSAGES, Batch
+from spamnb.features.batch import MOST_MESSAGES, Batch, tally_sorted
 from spamnb.features.corpus import Corpus
 from spamnb.features.keys import key_of
 from spamnb.mail.stores import Mail
@@ -121,11 +121,16 @@ def _read_corpus(folder: Path) -> Corpus:
     for start in range(0, len(mails), MOST_MESSAGES):
         rows = slice(start, start + MOST_MESSAGES)
         cells = counts[rows].tocsc().tocoo()
-        used, column = np.unique(cells.col, return_inverse=True)
         batch = Batch(
-            keys[used], cells.row.astype(np.uint8), column.astype(np.int32),
-            cells.data.astype(np.int32), continuous[rows], categorical[rows],
-            notes=[()] * len(mails[rows]), digests=digests[rows], names={}, history=[],
-        )  # fmt: skip
+            *tally_sorted(keys[cells.col]),
+            cells.row.astype(np.uint8),
+            cells.data.astype(np.uint32),
+            continuous[rows],
+            categorical[rows],
+            notes=[()] * len(mails[rows]),
+            digests=digests[rows],
+            names={},
+            history=[],
+        )
         corpus.add(mails[rows], batch)
     return corpus

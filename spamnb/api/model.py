@@ -1,4 +1,4 @@
-"""A trained model: a kind, joined to the vocabulary and the classes that give its arrays meaning."""
+"""A trained model: a kind, with the vocabulary and classes that give its arrays meaning."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -56,7 +56,8 @@ class Model:
     ) -> list[Result]:
         judge, rows = self.judge(cutoffs), features.tokens.shape[0]
         if judge.blind:
-            scores = np.zeros((rows, len(self.classes)))
+            scores = np.full((rows, len(self.classes)), -np.inf)
+            scores[:, :2] = 0
         else:
             scores = self.kind.log_scores(self.settings.select(features))
         others = scores.copy()

@@ -75,7 +75,7 @@ def train(
     paths: dict[str, list[str]] = {}
     for name, given in [(HAM, ham), (SPAM, spam), *(classes or {}).items()]:
         several = [given] if isinstance(given, str | os.PathLike) else given
-        paths.setdefault(name, []).extend(map(os.fspath, several))
+        paths.setdefault(name, []).extend(os.fspath(path) for path in several)
     ordered = training.order_classes(paths)
     corpus = Corpus.read(
         Reader(warnings.warn).read_labelled(ordered), ordered, settings.wanted, jobs

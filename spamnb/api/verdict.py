@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
+from spamnb.models.evidence import FEWEST_MESSAGES
 
 HAM, SPAM, UNSURE = "ham", "spam", "unsure"
 DEFAULT_KIND = "calibrated"
-FEWEST_MESSAGES = 10
-"""With fewer ham or fewer spam than this, the default kind calls everything unsure."""
 
 # Losing a good message is taken to be about fifty times as bad as seeing a spam.
 _CALIBRATED_CUTOFFS = 0.98, 0.2
@@ -59,12 +58,11 @@ class Judge:
         self.spam_above, self.ham_up_to = map(logit, cutoffs.resolve(kind))
         self.takes_likeliest = kind != DEFAULT_KIND and cutoffs == Cutoffs()
         self.shortage = shortage(kind, messages)
-        self.blind = not all(sides(messages))
+        self.blind = kind != DEFAULT_KIND and not all(sides(messages))
+        """Whether a class is empty, for the kinds that would then give infinite odds."""
 
     def result(self, log_odds: float, likeliest: int, rival: int, notes: tuple[str, ...]) -> Result:
         """`rival` is the likeliest class other than spam."""
-        if self.blind:
-            log_odds = 0.0
         if self.shortage:
             verdict, notes = UNSURE, (*notes, self.shortage)
         elif self.takes_likeliest:

@@ -14,12 +14,21 @@ from spamnb.errors import SpamnbError, reason
 
 @click.group(
     commands=[
-        training.tokenize, training.train, scoring.classify, scoring.filter_command,
-        scoring.explain, corrections.learn, corrections.forget, corrections.info,
-        corrections.prune, evaluate.evaluate, setup.setup, serve.serve,
+        training.tokenize,
+        training.train,
+        scoring.classify,
+        scoring.filter_command,
+        scoring.explain,
+        corrections.learn,
+        corrections.forget,
+        corrections.info,
+        corrections.prune,
+        evaluate.evaluate,
+        setup.setup,
+        serve.serve,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)  # fmt: skip
+)
 @click.version_option(__version__, prog_name="spamnb", message="%(prog)s %(version)s")
 def spamnb() -> None:
     """A Naive Bayes spam filter for people who run their own mail.

@@ -36,36 +36,66 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
 
 
 model_option = click.option(
-    "-m", "--model", type=ANY_PATH, metavar="FILE",
+    "-m",
+    "--model",
+    type=ANY_PATH,
+    metavar="FILE",
     help="The model.  [default: $SPAMNB_MODEL, else ~/.local/share/spamnb/model.npz]",
-)  # fmt: skip
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 jobs_option = click.option(
-    "-j", "--jobs", type=click.IntRange(min=1), default=all_cores, metavar="N",
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    default=all_cores,
+    metavar="N",
     help="Processes to use.  [default: one for each core]",
-)  # fmt: skip
+)
 paths_argument = click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[PATH]...")
 cutoff_options = _together(
-    click.option("--spam-cutoff", type=float, metavar="P",
-                 help="Spam above this probability.  [default: 0.98; other kinds 0.5]"),
-    click.option("--ham-cutoff", type=float, metavar="P",
-                 help="Ham up to this probability.  [default: 0.2; other kinds 0.5]"),
-)  # fmt: skip
+    click.option(
+        "--spam-cutoff",
+        type=float,
+        metavar="P",
+        help="Spam above this probability.  [default: 0.98; other kinds 0.5]",
+    ),
+    click.option(
+        "--ham-cutoff",
+        type=float,
+        metavar="P",
+        help="Ham up to this probability.  [default: 0.2; other kinds 0.5]",
+    ),
+)
 mail_options = _together(
     click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM]"),
     click.option("--ham", multiple=True, type=ANY_PATH, help="More ham. Repeatable."),
     click.option("--spam", multiple=True, type=ANY_PATH, help="More spam. Repeatable."),
-    click.option("--class", "classes", multiple=True, metavar="NAME=PATH",
-                 help="Wanted mail of an extra class. Repeatable."),
-)  # fmt: skip
+    click.option(
+        "--class",
+        "classes",
+        multiple=True,
+        metavar="NAME=PATH",
+        help="Wanted mail of an extra class. Repeatable.",
+    ),
+)
 vocabulary_options = _together(
-    click.option("--min-count", type=int, default=1, metavar="N",
-                 help="Keep only tokens that are in at least N messages."),
-    click.option("--max-features", type=int, metavar="N",
-                 help="Keep the N tokens with the most mutual information."),
-    click.option("--words-only", is_flag=True,
-                 help="Use only the plain words of the subject and the body."),
-)  # fmt: skip
+    click.option(
+        "--min-count",
+        type=int,
+        default=1,
+        metavar="N",
+        help="Keep only tokens that are in at least N messages.",
+    ),
+    click.option(
+        "--max-features",
+        type=int,
+        metavar="N",
+        help="Keep the N tokens with the most mutual information.",
+    ),
+    click.option(
+        "--words-only", is_flag=True, help="Use only the plain words of the subject and the body."
+    ),
+)
 traits_option = click.option(
     "--traits", is_flag=True, help="Fit the logistic kind on traits instead of tokens."
 )
@@ -124,8 +154,8 @@ def read_corpus(paths: dict[str, Sequence[str]], wanted: Wanted, jobs: int) -> t
     corpus = Corpus.read(with_progress(reader.read_labelled(paths)), paths, wanted, jobs)
     labels = corpus.labels
     conflicts = [
-        f"{copy.source} ({copy.label}) is the same message as {corpus.sources[row]}, so it is under "
-        f"both labels; counted once, as {corpus.classes[labels[row]]}; remove the wrong copy"
+        f"one message is under both labels, as {corpus.sources[row]} and {copy.source}; "
+        f"counted once, as {corpus.classes[labels[row]]}; remove the wrong copy"
         for row, copy in corpus.conflicts
     ]
     warn_of_each(conflicts, "under both labels")

@@ -28,9 +28,14 @@ _quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only err
 @common.model_option
 @common.jobs_option
 def learn(
-    paths: Sequence[str], spam: bool, ham: bool, name: str | None, quiet: bool,
-    model: str | None, jobs: int,
-) -> int:  # fmt: skip
+    paths: Sequence[str],
+    spam: bool,
+    ham: bool,
+    name: str | None,
+    quiet: bool,
+    model: str | None,
+    jobs: int,
+) -> int:
     """Give messages their right label. A repeat changes nothing; a new label replaces the old.
 
     \b
@@ -116,11 +121,19 @@ def info(as_json: bool, model: str | None) -> None:
     if status.st_mode & 0o007:
         warnings.append(f"everyone may use the model; run `chmod 600 {path}`")
     if as_json:
-        common.say_json({
-            "path": os.path.abspath(path), "kind": kind, "settings": settings,
-            "messages": loaded.messages, "vocabulary": len(loaded.keys), "bytes": status.st_size,
-            "changed": changed, "integrity": "ok", "warnings": warnings,
-        })  # fmt: skip
+        common.say_json(
+            {
+                "path": os.path.abspath(path),
+                "kind": kind,
+                "settings": settings,
+                "messages": loaded.messages,
+                "vocabulary": len(loaded.keys),
+                "bytes": status.st_size,
+                "changed": changed,
+                "integrity": "ok",
+                "warnings": warnings,
+            }
+        )
         return
     chosen = [f"{name.replace('_', '-')} {value}" for name, value in settings.items() if value]
     say(f"Path:         {os.path.abspath(path)}")
@@ -135,10 +148,18 @@ def info(as_json: bool, model: str | None) -> None:
 
 
 @click.command()
-@click.option("--min-count", type=click.IntRange(min=1), metavar="N",
-              help="Drop tokens seen fewer than N times.  [default: 2, or 1 with --max-tokens]")  # fmt: skip
-@click.option("--max-tokens", type=click.IntRange(min=1), metavar="N",
-              help="Keep at most the N commonest tokens.")  # fmt: skip
+@click.option(
+    "--min-count",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Drop tokens seen fewer than N times.  [default: 2, or 1 with --max-tokens]",
+)
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Keep at most the N commonest tokens.",
+)
 @common.model_option
 def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> None:
     """Shrink the model by dropping rare tokens, keeping the previous one beside it.

@@ -20,25 +20,51 @@ from spamnb.models.registry import KINDS
 
 @click.command()
 @common.mail_options
-@click.option("--kind", "kinds", type=click.Choice(list(KINDS)), multiple=True, default=[DEFAULT_KIND],
-              help="Repeat it to compare kinds.  [default: calibrated]")  # fmt: skip
+@click.option(
+    "--kind",
+    "kinds",
+    type=click.Choice(list(KINDS)),
+    multiple=True,
+    default=[DEFAULT_KIND],
+    help="Repeat it to compare kinds.  [default: calibrated]",
+)
 @click.option("--alpha", "alphas", type=float, multiple=True, help="Repeat it to compare alphas.")
-@click.option("--protocol", "chosen", type=click.Choice(list(protocols.PROTOCOLS)), multiple=True,
-              help="Repeatable.  [default: all]")  # fmt: skip
+@click.option(
+    "--protocol",
+    "chosen",
+    type=click.Choice(list(protocols.PROTOCOLS)),
+    multiple=True,
+    help="Repeatable.  [default: all]",
+)
 @click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True, metavar="N")
-@click.option("--report", type=click.Path(path_type=Path, dir_okay=False), metavar="FILE",
-              help="Also write an HTML page with plots.")  # fmt: skip
+@click.option(
+    "--report",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Also write an HTML page with plots.",
+)
 @common.traits_option
 @common.vocabulary_options
 @common.cutoff_options
 @common.json_option
 @common.jobs_option
 def evaluate(
-    paths: Sequence[str], ham: Sequence[str], spam: Sequence[str], classes: Sequence[str],
-    kinds: Sequence[str], alphas: Sequence[float], chosen: Sequence[str], folds: int,
-    report: Path | None, traits: bool, spam_cutoff: float | None, ham_cutoff: float | None,
-    as_json: bool, jobs: int, **vocabulary: Any,
-) -> None:  # fmt: skip
+    paths: Sequence[str],
+    ham: Sequence[str],
+    spam: Sequence[str],
+    classes: Sequence[str],
+    kinds: Sequence[str],
+    alphas: Sequence[float | None],
+    chosen: Sequence[str],
+    folds: int,
+    report: Path | None,
+    traits: bool,
+    spam_cutoff: float | None,
+    ham_cutoff: float | None,
+    as_json: bool,
+    jobs: int,
+    **vocabulary: Any,
+) -> None:
     """Measure the filter on your own mail. No saved model is read or changed.
 
     \b

@@ -11,8 +11,11 @@ from spamnb.text import printable
 
 TEMPORARY_FAILURE = 75
 _USUAL_OPTIONS = {
-    "-m": "model", "--model": "model", "--spam-cutoff": "spam_cutoff", "--ham-cutoff": "ham_cutoff",
-}  # fmt: skip
+    "-m": "model",
+    "--model": "model",
+    "--spam-cutoff": "spam_cutoff",
+    "--ham-cutoff": "ham_cutoff",
+}
 
 
 def run_filter(arguments: list[str]) -> int:
@@ -41,9 +44,11 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
 
 
 def _stamped(
-    raw: bytes, model: str | None = None, spam_cutoff: float | None = None,
+    raw: bytes,
+    model: str | None = None,
+    spam_cutoff: float | None = None,
     ham_cutoff: float | None = None,
-) -> bytes:  # fmt: skip
+) -> bytes:
     from spamnb.api.light import classify_once
     from spamnb.api.verdict import Cutoffs
     from spamnb.mail.stamp import HEADER, stamp

@@ -20,15 +20,23 @@ from spamnb.storage.location import model_path
 @click.command()
 @common.paths_argument
 @common.json_option
-@click.option("--exit-code", is_flag=True,
-              help="For one message, exit 0 for spam, 1 for ham, 2 for unsure, 3 on error.")  # fmt: skip
+@click.option(
+    "--exit-code",
+    is_flag=True,
+    help="For one message, exit 0 for spam, 1 for ham, 2 for unsure, 3 on error.",
+)
 @common.cutoff_options
 @common.model_option
 @common.jobs_option
 def classify(
-    paths: Sequence[str], as_json: bool, exit_code: bool, spam_cutoff: float | None,
-    ham_cutoff: float | None, model: str | None, jobs: int,
-) -> int:  # fmt: skip
+    paths: Sequence[str],
+    as_json: bool,
+    exit_code: bool,
+    spam_cutoff: float | None,
+    ham_cutoff: float | None,
+    model: str | None,
+    jobs: int,
+) -> int:
     """Print the verdict and the probability of spam for each message.
 
     \b
@@ -104,7 +112,8 @@ def explain(
     mail = _only_message(Reader(warn), [path], "explain")
     found = explanation.explain(loaded, mail.raw, Cutoffs(spam_cutoff, ham_cutoff))
     if as_json:
-        fields = found._asdict() | {"clues": [clue._asdict() for clue in found.clues]}
+        fields = found._asdict()
+        fields["clues"] = [clue._asdict() for clue in found.clues]
         common.say_json({"source": mail.source, **fields.pop("result")._asdict(), **fields})
     else:
         sys.stdout.write(explanation.describe(found))

@@ -15,20 +15,45 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="Listen on this TCP port.")
 @click.option("--host", metavar="ADDRESS", help="The address for --port.  [default: 127.0.0.1]")
 @click.option("--allow-tell", is_flag=True, help="Let TCP clients teach the model.")
-@click.option("--max-size", type=_POSITIVE, default=30_000_000, show_default=True, metavar="BYTES",
-              help="The largest message, after decompression too.")  # fmt: skip
-@click.option("--timeout", type=click.IntRange(1, 86400), default=30, show_default=True,
-              metavar="SECONDS", help="The time that a client has to send its request.")  # fmt: skip
-@click.option("--max-connections", type=_POSITIVE, default=200, show_default=True, metavar="N",
-              help="Open connections for each process.")  # fmt: skip
+@click.option(
+    "--max-size",
+    type=_POSITIVE,
+    default=30_000_000,
+    show_default=True,
+    metavar="BYTES",
+    help="The largest message, after decompression too.",
+)
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86400),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="The time that a client has to send its request.",
+)
+@click.option(
+    "--max-connections",
+    type=_POSITIVE,
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="Open connections for each process.",
+)
 @common.cutoff_options
 @common.model_option
 @common.jobs_option
 def serve(
-    path: str | None, group: str | None, port: int | None, host: str | None, allow_tell: bool,
-    spam_cutoff: float | None, ham_cutoff: float | None, model: str | None, jobs: int,
+    path: str | None,
+    group: str | None,
+    port: int | None,
+    host: str | None,
+    allow_tell: bool,
+    spam_cutoff: float | None,
+    ham_cutoff: float | None,
+    model: str | None,
+    jobs: int,
     **limits: int,
-) -> None:  # fmt: skip
+) -> None:
     """Answer spamc, Exim and other clients of SpamAssassin's spamd.
 
     \b

@@ -14,11 +14,18 @@ from spamnb.storage.location import model_path
 
 @click.command()
 @click.argument("agent", type=click.Choice(list(recipes.AGENTS)))
-@click.option("--junk", metavar="FOLDER",
-              help="Where spam goes; end a Maildir with /.  "
-                   "[default: ~/Maildir/.Junk/ if you have ~/Maildir, else Junk]")  # fmt: skip
-@click.option("--check", "checking", is_flag=True,
-              help="Run the filter as the agent would, and say what is wrong.")  # fmt: skip
+@click.option(
+    "--junk",
+    metavar="FOLDER",
+    help="Where spam goes; end a Maildir with /.  "
+    "[default: ~/Maildir/.Junk/ if you have ~/Maildir, else Junk]",
+)
+@click.option(
+    "--check",
+    "checking",
+    is_flag=True,
+    help="Run the filter as the agent would, and say what is wrong.",
+)
 @common.model_option
 def setup(agent: str, junk: str | None, checking: bool, model: str | None) -> int:
     """Print the configuration for a delivery agent.

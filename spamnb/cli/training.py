@@ -22,15 +22,25 @@ from spamnb.text import tally
 
 
 @click.command()
-@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="DIR",
-              help="Write the vocabulary, matrices and traits here.")  # fmt: skip
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Write the vocabulary, matrices and traits here.",
+)
 @common.mail_options
 @common.vocabulary_options
 @common.jobs_option
 def tokenize(
-    output: Path | None, paths: Sequence[str], ham: Sequence[str], spam: Sequence[str],
-    classes: Sequence[str], jobs: int, **vocabulary: Any,
-) -> None:  # fmt: skip
+    output: Path | None,
+    paths: Sequence[str],
+    ham: Sequence[str],
+    spam: Sequence[str],
+    classes: Sequence[str],
+    jobs: int,
+    **vocabulary: Any,
+) -> None:
     """Print one message's tokens, or turn folders of mail into matrices.
 
     \b
@@ -69,19 +79,33 @@ def _print_tokens(paths: Sequence[str], words_only: bool) -> None:
 
 @click.command()
 @common.mail_options
-@click.option("--from", "folder", type=click.Path(path_type=Path), metavar="DIR",
-              help="Train on the output of `tokenize -o` instead of mail.")  # fmt: skip
+@click.option(
+    "--from",
+    "folder",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Train on the output of `tokenize -o` instead of mail.",
+)
 @click.option("--kind", type=click.Choice(list(KINDS)), default=DEFAULT_KIND, show_default=True)
-@click.option("--alpha", type=float,
-              help="Laplace smoothing; for logistic, the L2 penalty.  [default: 1; calibrated 0.03]")  # fmt: skip
+@click.option(
+    "--alpha",
+    type=float,
+    help="Laplace smoothing; for logistic, the L2 penalty.  [default: 1; calibrated 0.03]",
+)
 @common.traits_option
 @common.vocabulary_options
 @common.model_option
 @common.jobs_option
 def train(
-    paths: Sequence[str], ham: Sequence[str], spam: Sequence[str], classes: Sequence[str],
-    folder: Path | None, model: str | None, jobs: int, **choices: Any,
-) -> None:  # fmt: skip
+    paths: Sequence[str],
+    ham: Sequence[str],
+    spam: Sequence[str],
+    classes: Sequence[str],
+    folder: Path | None,
+    model: str | None,
+    jobs: int,
+    **choices: Any,
+) -> None:
     """Fit a new model on folders or stores of mail.
 
     \b

@@ -21,9 +21,15 @@ def check(agent: str, program: list[str], model: str) -> tuple[list[str], list[s
     started = time.monotonic()
     try:
         done = subprocess.run(
-            ["/bin/sh", "-c", command], input=probe, capture_output=True, cwd="/", umask=0o077,
-            env={"HOME": os.path.expanduser("~")}, timeout=_SECONDS_ALLOWED, check=False,
-        )  # fmt: skip
+            ["/bin/sh", "-c", command],
+            input=probe,
+            capture_output=True,
+            cwd="/",
+            umask=0o077,
+            env={"HOME": os.path.expanduser("~")},
+            timeout=_SECONDS_ALLOWED,
+            check=False,
+        )
     except subprocess.TimeoutExpired:
         return [f"the filter took over {_SECONDS_ALLOWED} s; try running `{command}` yourself"], []
     seconds = time.monotonic() - started

@@ -130,9 +130,11 @@ def recipe(agent: str, program: list[str], model: str, junk: str | None) -> str:
             )
     if agent == "dovecot":
         return _DOVECOT.format(
-            folder=DOVECOT_FOLDER, junk=_quote(junk or "Junk", '\\"'),
-            program=shlex.join(program), model=shlex.quote(model),
-        )  # fmt: skip
+            folder=DOVECOT_FOLDER,
+            junk=_quote(junk or "Junk", '\\"'),
+            program=shlex.join(program),
+            model=shlex.quote(model),
+        )
     maildir = os.path.expanduser("~/Maildir")
     junk = os.path.expanduser(junk or (f"{maildir}/.Junk/" if os.path.isdir(maildir) else "Junk"))
     is_maildir = junk.endswith("/")

@@ -136,10 +136,16 @@ class Bench:
         by_row = np.split(order, np.bincount(tokens.row, minlength=len(self.labels)).cumsum())
         for row in self.arrival.tolist():
             at = by_row[row]
-            yield row, Entries(
-                np.zeros(len(at), np.intp), tokens.column[at], tokens.occurrences[at],
-                tokens.in_header[at], (1, len(keys)),
-            )  # fmt: skip
+            yield (
+                row,
+                Entries(
+                    np.zeros(len(at), np.intp),
+                    tokens.column[at],
+                    tokens.occurrences[at],
+                    tokens.in_header[at],
+                    (1, len(keys)),
+                ),
+            )
 
     def learning_curve(self, settings: Settings, draws: int = 3) -> list[tuple[int, float]]:
         """Mean 1 − AUC on one fold, by the number of other messages trained on."""

@@ -41,21 +41,27 @@ def write_page(path: Path, bench: Bench, trials: Sequence[Trial], figures: summa
     first = [trial for trial in trials if trial.protocol == trials[0].protocol]
     curves = {trial.settings.label: bench.learning_curve(trial.settings) for trial in first}
     pictures = [
-        *(plots.trade_off([trial for trial in trials if trial.protocol == protocol])
-          for protocol in dict.fromkeys(trial.protocol for trial in trials)),
+        *(
+            plots.trade_off([trial for trial in trials if trial.protocol == protocol])
+            for protocol in dict.fromkeys(trial.protocol for trial in trials)
+        ),
         plots.reliability(first),
         *([plots.learning_curves(curves)] if any(curves.values()) else []),
         *(plots.histogram(trial, bench.cutoffs) for trial in first),
-    ]  # fmt: skip
+    ]
     tables = _strongest_tokens(bench.corpus) + summary.detail_tables(figures["results"])
     page = [
         _HEAD,
         _table(tally(figures["messages"]), summary.main_table(figures["results"])),
         *(f"<p>{escape(text)}</p>" for text in (summary.LEGEND, *bench.notes)),
-        '<div class="grid">', *map(_picture, pictures), "</div>",
-        '<div class="grid">', *(_table(*table) for table in tables), "</div>",
+        '<div class="grid">',
+        *map(_picture, pictures),
+        "</div>",
+        '<div class="grid">',
+        *(_table(*table) for table in tables),
+        "</div>",
         "</html>\n",
-    ]  # fmt: skip
+    ]
     with create_private(path) as file:
         file.write("\n".join(page).encode())
 

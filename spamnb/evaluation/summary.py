@@ -79,11 +79,16 @@ def main_table(results: Sequence[Figures]) -> Table:
             each["unsure"],
             *each["spam_missed_at"].values(),
         )
-        table.append([
-            each["protocol"], each["name"], f"{each['one_minus_auc']:.4f}",
-            "{:.4f}-{:.4f}".format(*each["one_minus_auc_interval"]),
-            *(f"{rate:.2f}" for rate in rates), f"{each['calibration_error']:.4f}",
-        ])  # fmt: skip
+        table.append(
+            [
+                each["protocol"],
+                each["name"],
+                f"{each['one_minus_auc']:.4f}",
+                "{:.4f}-{:.4f}".format(*each["one_minus_auc_interval"]),
+                *(f"{rate:.2f}" for rate in rates),
+                f"{each['calibration_error']:.4f}",
+            ]
+        )
     return table
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import chain, compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.features.keys import HASH_MASK, PAIR_FACTOR, hash_term, key_of, seed_of
-from spamnb.features.tokens import Run, spell, token_runs
+from spamnb.features.keys import HASH_MASK, PAIR_FACTOR, key_of, mix, seed_of
+from spamnb.features.tokens import PAIRS, SINGLES, Run, spell, token_runs
 from spamnb.mail.message import Message
 from spamnb.models.arrays import Bools, Ints
 
@@ -16,6 +16,8 @@ MOST_MESSAGES = 256
 """A row number fits in the byte that a key leaves spare, so one sort counts a whole batch."""
 
 Keys = NDArray[np.uint64]
+Small = NDArray[np.unsignedinteger[Any]]
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 class Wanted(NamedTuple):
@@ -30,12 +32,15 @@ class Wanted(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Token `keys[column[i]]` occurs `occurrences[i]` times in message `row[i]`; sorted by column."""
+    """A sparse matrix, by key, in the smallest types: it travels between processes.
+
+    The next `spans[k]` entries belong to `keys[k]`, and say how often it occurs in which rows.
+    """
 
     keys: Keys
-    row: NDArray[np.uint8]
-    column: NDArray[np.int32]
-    occurrences: NDArray[np.int32]
+    spans: Small
+    row: Small
+    occurrences: Small
     continuous: NDArray[np.float64]
     categorical: NDArray[np.int64]
     notes: list[tuple[str, ...]]
@@ -53,11 +58,9 @@ class Batch(NamedTuple):
         if rows.all():
             return self
         at = np.flatnonzero(rows[self.row])
-        starts_key = is_first(self.column[at])
         return Batch(
-            self.keys[self.column[at[starts_key]]],
+            *tally_sorted(self.keys.repeat(self.spans)[at]),
             (rows.cumsum() - 1).astype(np.uint8)[self.row[at]],
-            starts_key.cumsum(dtype=np.int32) - 1,
             self.occurrences[at],
             self.continuous[rows],
             self.categorical[rows],
@@ -95,36 +98,52 @@ def _traits(messages: list[Message], wanted: bool) -> tuple[NDArray[np.float64],
 
 def _count(
     runs_by_row: list[list[Run]],
-) -> tuple[Keys, NDArray[np.uint8], NDArray[np.int32], NDArray[np.int32]]:
+) -> tuple[Keys, Small, Small, Small]:
     """The keys of `keys_of`, for all rows at once, and how often each row has each."""
-    runs = [run for runs in runs_by_row for run in runs]
-    lengths = np.array([len(run.terms) for run in runs], np.intp)
-    terms = chain.from_iterable([run.terms for run in runs])
-    hashes = np.fromiter(map(hash_term, terms), np.uint64, lengths.sum())
-    rows = np.arange(len(runs_by_row), dtype=np.uint64).repeat([len(row) for row in runs_by_row])
-    seeds = np.array([seed_of(run.origin) for run in runs], np.uint64)
-    seed_and_row = (seeds << 8 | rows).repeat(lengths)
+    runs = list(chain.from_iterable(runs_by_row))
+    origins, texts, counted = zip(*runs, strict=True) if runs else ((), (), ())
+    hashes, starts = _hash_terms(b" ".join(texts))
+    run_ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in texts]))
+    lengths = np.diff(run_ends, prepend=0)
+    rows = np.arange(len(runs_by_row), dtype=np.uint64).repeat(list(map(len, runs_by_row)))
+    seed_and_row = (np.array(list(map(seed_of, origins)), np.uint64) << 8 | rows).repeat(lengths)
 
-    is_single = np.array([run.singles for run in runs], bool).repeat(lengths)
-    starts_pair = np.array([run.pairs for run in runs], bool).repeat(lengths)
-    starts_pair[lengths.cumsum()[lengths > 0] - 1] = False
-    first = np.flatnonzero(starts_pair)
-    mixed = np.concatenate([hashes[is_single], hashes[first] * PAIR_FACTOR + hashes[first + 1]])
-    packed = (mixed & HASH_MASK) << 8 ^ np.concatenate(
-        [seed_and_row[is_single], seed_and_row[first]]
-    )
+    counts_as = np.array(counted, np.uint8).repeat(lengths)
+    counts_as[run_ends[lengths > 0] - 1] &= SINGLES  # a run's last term starts no pair
+    pairs = hashes * PAIR_FACTOR
+    pairs[:-1] += hashes[1:]
+    for mixed in (hashes, pairs):
+        mixed &= HASH_MASK
+        mixed <<= 8
+        mixed ^= seed_and_row
+    packed = np.concatenate([hashes[counts_as & SINGLES > 0], pairs[counts_as & PAIRS > 0]])
 
     packed.sort()
-    starts = np.flatnonzero(is_first(packed))
-    occurrences = np.diff(starts, append=len(packed)).astype(np.int32)
-    entries = packed[starts]
-    keys = entries >> 8
-    new_key = is_first(keys)
-    return keys[new_key], entries.astype(np.uint8), new_key.cumsum(dtype=np.int32) - 1, occurrences
+    entries, occurrences = tally_sorted(packed)
+    return *tally_sorted(entries >> np.uint64(8)), entries.astype(np.uint8), occurrences
 
 
-def is_first(ordered: Keys | Ints) -> Bools:
-    """Which values of a sorted array differ from the one before."""
-    first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    return first
+def _hash_terms(text: bytes) -> tuple[Keys, Ints]:
+    """`hash_term` of every term in the text, and where each starts."""
+    padded = b" " + text + b" " * 8
+    inside = np.frombuffer(padded, np.uint8) != ord(" ")
+    edges = np.flatnonzero(inside[1:] != inside[:-1])
+    starts, lengths = edges[::2], edges[1::2] - edges[::2]
+    eight_bytes_from = np.ndarray(len(text) + 1, "<u8", padded, offset=1, strides=1)
+    hashes: Keys = mix(eight_bytes_from[starts] & _FIRST_BYTES.take(lengths, mode="clip"))
+    longer, done = np.flatnonzero(lengths > 8), 8
+    while len(longer):
+        left = lengths[longer] - done
+        more = eight_bytes_from[starts[longer] + done] & _FIRST_BYTES.take(left, mode="clip")
+        hashes[longer] = mix(hashes[longer] ^ more)
+        longer, done = longer[left > 8], done + 8
+    return hashes, starts
+
+
+def tally_sorted(ordered: Keys) -> tuple[Keys, Small]:
+    """The distinct values of a sorted array, and how often each comes."""
+    changes = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:-1])
+    bounds = np.flatnonzero(changes)
+    counts = np.diff(bounds)
+    return ordered[bounds[:-1]], counts.astype(np.min_scalar_type(counts.max(initial=0)))

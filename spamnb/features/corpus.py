@@ -16,7 +16,7 @@ from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Bools, Features, Ints
 from spamnb.models.counting import Counts, add_counts
 
-_IN_MEMORY = 100_000_000
+_IN_MEMORY = 1_000_000
 
 
 class Corpus:
@@ -126,9 +126,10 @@ class Corpus:
             return keys
         labels = self.labels
         present = self.presence(keys, labels, len(self.classes), chosen)
-        common = present.sum(axis=1) >= min_count
+        common: Bools = present.sum(axis=1) >= min_count
+        keys, present = keys[common], present[common]
         if max_features is None:
-            return keys[common]
+            return keys
         used = labels if chosen is None else labels[chosen]
         messages = np.bincount(used, minlength=len(self.classes))
-        return keys[common][best(mutual_information(present[common], messages), max_features)]
+        return keys[best(mutual_information(present, messages), max_features)]

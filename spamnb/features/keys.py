@@ -1,33 +1,55 @@
-"""A token's key: the 56-bit number that stands for it in a model, the same on every machine."""
+"""A token's key: the 56-bit number that stands for it in a model, the same on every machine.
+
+The hash takes a term eight bytes at a time, so that batch.py can compute it for millions at once.
+"""
 
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any, TypeVar
 
-from xxhash import xxh3_64_intdigest as hash_term
+from spamnb.features.tokens import PAIRS, SINGLES, Run, group_of
 
-from spamnb.features.tokens import Run, group_of
-
-__all__ = ["GROUP_MASK", "HASH_MASK", "PAIR_FACTOR", "hash_term", "key_of", "keys_of", "seed_of"]
+Hash = TypeVar("Hash", bound=Any)
 
 GROUP_MASK = 0b11
 HASH_MASK = (1 << 56) - 1 - GROUP_MASK
 PAIR_FACTOR = 0x9E3779B97F4A7C15  # any large odd number makes the order of a pair matter
+_64_BITS = (1 << 64) - 1
+
+
+def mix(value: Hash) -> Hash:
+    """SplitMix64's finaliser, in place for an array: each bit of the input stirs all the output."""
+    value ^= value >> 30
+    value *= 0xBF58476D1CE4E5B9
+    value &= _64_BITS
+    value ^= value >> 27
+    value *= 0x94D049BB133111EB
+    value &= _64_BITS
+    value ^= value >> 31
+    return value
+
+
+def hash_term(term: bytes) -> int:
+    value = mix(int.from_bytes(term[:8], "little"))
+    for start in range(8, len(term), 8):
+        value = mix(value ^ int.from_bytes(term[start : start + 8], "little"))
+    return value
 
 
 @lru_cache(4096)
 def seed_of(origin: bytes) -> int:
     """Mixed into a term's hash. Its lowest bits are the origin's group."""
-    return hash_term(origin, seed=1) & HASH_MASK | group_of(origin)
+    return mix(hash_term(origin + b":")) & HASH_MASK | group_of(origin)
 
 
 def keys_of(runs: list[Run]) -> set[int]:
     found: set[int] = set()
-    for origin, terms, singles, pairs in runs:
-        seed = seed_of(origin)
-        hashes = list(map(hash_term, terms))
-        if singles:
+    hash_once = lru_cache(None)(hash_term)
+    for origin, text, counted in runs:
+        seed, hashes = seed_of(origin), list(map(hash_once, text.split()))
+        if counted & SINGLES:
             found.update([one & HASH_MASK ^ seed for one in hashes])
-        if pairs:
+        if counted & PAIRS:
             found.update([(a * PAIR_FACTOR + b) & HASH_MASK ^ seed for a, b in pairwise(hashes)])
     return found
 

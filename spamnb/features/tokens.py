@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from spamnb.features import words
 from spamnb.mail.message import Content, Message
-from spamnb.mail.provenance import AUTHOR, provenance
+from spamnb.mail.provenance import AUTHOR_FIELDS
 
 VERSION = 1
 """Saved in every model. Any change to the tokens of a message needs a new one: docs/format.md."""
@@ -16,147 +15,161 @@ VERSION = 1
 BODY, HEADER, VARIABLE = range(3)
 """Token groups. VARIABLE tokens come from the header too, but may differ between copies."""
 
-_BODY_ORIGINS = frozenset(b"pair caps link path html part file hidden limit".split()) | {b""}
-_HEADER_ORIGINS = frozenset([b"header", b"shape"])
-_URL = re.compile(r"""(?:https?://|www\.)[^\s<>"'\]\[)(]++""")
-_URL_PARTS = re.compile(r"\s*+(?:([a-z]{1,12}):[/\\]*+)?([^/\\?#\s]*+)([^?#]*+)")
-_NOT_SHAPE = bytes(b for b in range(256) if b < 33 or b > 126 or chr(b).isalnum())
+_BODY_ORIGINS = frozenset(
+    [b"", b"pair", b"caps", b"link", b"path", b"html", b"part", b"file", b"hidden", b"limit"]
+)
+_RESERVED = _BODY_ORIGINS | {b"header", b"shape"}
+_URL = re.compile(r"""(https?://[^\s<>"'\]\[)(]++)""")
+_URL_PARTS = re.compile(
+    r"\s*+(?:([a-z]{1,12}):[/\\]*+)?(?:[^/\\?#@]*+@)?([\w.-]*+)[^/?#]*+([^?#]*+)"
+)
+_NO_ADDRESS = ("cid", "data", "javascript")
+_SIGNED = (
+    b"dkim-signature", b"domainkey-signature", b"x-google-dkim-signature", b"arc-seal",
+    b"arc-message-signature",
+)  # fmt: skip
+_SIGNATURE = re.compile(rb"(?<![^;\s])(?:bh?|[htx])\s*+=[^;]*+")
+_NOT_SHAPE = bytes(byte for byte in range(256) if not 32 < byte < 127 or chr(byte).isalnum())
+_LABEL_BYTES = b" " + bytes(byte if 32 < byte < 127 else ord("_") for byte in range(1, 256))
 _SHAPE_LENGTH = 12
-_FIELD_WORDS = 100
-_LINKS = 2_000
+_LONGEST_LABEL = 100
+_MOST_LINKS = 2_000
+
+SINGLES, PAIRS = 1, 2
+Run = tuple[bytes, bytes, int]
+"""An origin, its terms with spaces between, and whether they count as SINGLES, PAIRS or both."""
 
 
-class Run(NamedTuple):
-    """Terms from one place. Pairs are not spelt out: bulk counting forms them in NumPy."""
-
-    origin: bytes
-    terms: list[bytes]
-    singles: bool = True
-    pairs: bool = False
-
-
-@lru_cache(4096)
 def group_of(origin: bytes) -> int:
     if origin in _BODY_ORIGINS:
         return BODY
-    return HEADER if provenance(origin) == AUTHOR else VARIABLE
+    return HEADER if origin in AUTHOR_FIELDS else VARIABLE
 
 
 def token_runs(message: Message, words_only: bool = False) -> list[Run]:
     content = message.content
     text = "\n".join(content.texts)
     if words_only:
-        shown = words.words(words.fold(f"{message.text_of(message.subject)}\n{text}"))
-        return [Run(b"", [word for word in shown if word != words.OPAQUE])]
+        shown = words.fold(f"{message.text_of(message.subject)}\n{text}")
+        return [(b"", words.plain_words(shown), SINGLES)]
     return _header_runs(message) + _text_runs(text, content) + _structure_runs(content)
 
 
 def spell(runs: list[Run]) -> Iterator[bytes]:
     """Tokens as people read them: `invoice`, `subject:invoice`, `pair:act now`."""
-    for origin, terms, singles, pairs in runs:
-        prefix = origin + b":" if origin else b""
-        if singles:
+    for origin, text, counted in runs:
+        prefix, terms = origin + b":" if origin else b"", text.split()
+        if counted & SINGLES:
             yield from (prefix + term for term in terms)
-        if pairs:
+        if counted & PAIRS:
             yield from (prefix + first + b" " + second for first, second in pairwise(terms))
 
 
-def written_links(text: str) -> list[str]:
-    return _URL.findall(text) if "://" in text or "www." in text else []
+def split_links(text: str) -> tuple[str, list[str]]:
+    """The text without the addresses written in it, and those addresses."""
+    pieces = _URL.split(text.replace(" www.", " http://www.").replace("\nwww.", "\nhttp://www."))
+    return " ".join(pieces[::2]), pieces[1::2]
 
 
 def link_parts(address: str) -> tuple[str, str, str]:
     """Scheme, host and path. The query is left out: it is mostly tracking codes."""
     parts = _URL_PARTS.match(address[:300].lower())
     assert parts  # every piece is optional
-    host = parts[2].rpartition("@")[2].partition(":")[0].rstrip(".,;")
-    return parts[1] or "", host, parts[3]
+    return parts[1] or "", parts[2].rstrip("."), parts[3]
 
 
 def _text_runs(text: str, content: Content) -> list[Run]:
-    written = written_links(text)
-    as_written = words.terms(words.fold(_URL.sub(" ", text) if written else text))
-    lowered = words.lower(b" ".join(as_written))
-    terms = lowered.split()
+    prose, written = split_links(text)
+    as_written = words.terms(words.without_opaque(words.fold(prose)))
+    terms = words.lower(as_written)
     return [
-        Run(b"", words.letters_only(lowered).split()),
-        Run(b"pair", terms, singles=False, pairs=True),
-        Run(b"caps", [one for one, other in zip(as_written, terms, strict=True) if one != other]),
+        (b"", words.words(terms), SINGLES),
+        (b"pair", terms, PAIRS),
+        (b"caps", words.capitalised(as_written), SINGLES),
         *_link_runs(written + content.links + content.images),
     ]
 
 
 def _link_runs(addresses: list[str]) -> list[Run]:
-    places, paths = [], []
-    for scheme, host, path in dict.fromkeys(map(link_parts, addresses[:_LINKS])):
-        if scheme:
-            places.append(scheme + ":")
-        if scheme not in ("cid", "data", "javascript"):
-            labels = host.split(".")[-5:]
-            places += [".".join(labels[start:]) for start in range(len(labels))]
-            paths.append(path)
+    if not addresses:
+        return []
+    links = dict.fromkeys(map(link_parts, addresses[:_MOST_LINKS]))
+    sites = dict.fromkeys(link[:2] for link in links)
+    paths = " ".join([path for scheme, _, path in links if scheme not in _NO_ADDRESS])
     return [
-        Run(b"link", _labels(list(dict.fromkeys(places)))),
-        Run(b"path", words.words(words.fold(" ".join(paths)))),
+        (b"link", b" ".join([_site_terms(*site) for site in sites]), SINGLES),
+        (b"path", words.plain_words(words.fold(paths)), SINGLES),
     ]
+
+
+@lru_cache(4096)
+def _site_terms(scheme: str, host: str) -> bytes:
+    labels = [] if scheme in _NO_ADDRESS else host.split(".")[-5:]
+    domains = [".".join(labels[start:]) for start in range(len(labels))]
+    return _labels([scheme and scheme + ":", *domains])
 
 
 def _structure_runs(content: Content) -> list[Run]:
     parts = []
     for part in content.parts:
-        encoding = part.encoding[:20].decode("latin-1")
+        encoding = part.encoding[:20].decode("latin-1").strip()
         parts += [part.media_type, f"{part.media_type};{part.charset};{encoding}".lower()]
-    return [
-        Run(b"part", _labels(parts)),
-        Run(b"file", words.words(words.fold(" ".join(content.filenames)))),
-        Run(b"html", _labels(sorted(content.markup))),
-        Run(b"hidden", [b"text"] if content.hidden_characters else []),
-        Run(b"limit", _labels(sorted(content.limits_hit))),
-    ]
+    runs = [(b"part", _labels(parts), SINGLES)]
+    if content.filenames:
+        runs.append((b"file", words.plain_words(words.fold(" ".join(content.filenames))), SINGLES))
+    if content.markup:
+        runs.append((b"html", _labels(sorted(content.markup)), SINGLES))
+    if content.hidden_characters:
+        runs.append((b"hidden", b"text", SINGLES))
+    if content.limits_hit:
+        runs.append((b"limit", _labels(sorted(content.limits_hit)), SINGLES))
+    return runs
 
 
-def _labels(labels: list[str]) -> list[bytes]:
+def _labels(labels: list[str]) -> bytes:
     """Whole strings as terms, with nothing in them that could break a line or move a cursor."""
-    labels = [label for label in labels if 0 < len(label) <= 100]
-    if not labels:
-        return []
-    joined = "\0".join(label.replace("\0", "") for label in labels)
-    return joined.encode("ascii", "backslashreplace").translate(_PRINTABLE).split()
-
-
-_PRINTABLE = b" " + bytes(b if 32 < b < 127 else ord("_") for b in range(1, 256))
+    joined = "\0".join([label for label in labels if len(label) <= _LONGEST_LABEL])
+    return joined.encode("ascii", "backslashreplace").translate(_LABEL_BYTES)
 
 
 def _header_runs(message: Message) -> list[Run]:
-    runs, names, shapes, route = [], [], [], []
+    origins, texts, shapes, route = [], [], [], []
     for name, value in message.fields:
-        names.append(name)
-        # Five list-* fields repeat the list's name, which would outvote the rest of the header.
-        if name == b"delivered-to" or (name.startswith(b"list-") and name != b"list-id"):
+        origin = _origin_of(name)
+        if origin is None:
             continue
-        if name == b"received":
-            route.append(value.rpartition(b";")[0] or value)
-        elif not (b"date" in name or b"time" in name or name == b"references"):
-            runs.append(_field_run(message, name, value))
         shapes.append(name + b"=" + value.translate(None, _NOT_SHAPE)[:_SHAPE_LENGTH])
+        if origin == b"received":
+            route.append(value.rpartition(b";")[0] or value)  # without its date
+        elif origin:
+            origins.append(origin)
+            texts.append(_SIGNATURE.sub(b"", value) if origin in _SIGNED else value)
+    origins.append(b"received")
+    texts.append(b" ".join(route))
+    joined = b"\0".join(texts)
+    if (
+        not joined.isascii()
+        or b"=?" in joined
+        or b"\x1b" in joined
+        or joined.count(0) >= len(texts)
+    ):
+        joined = b"\0".join([words.fold(message.text_of(text)) for text in texts])
+    counted = [
+        SINGLES | PAIRS if origin in (b"subject", b"received") else SINGLES for origin in origins
+    ]
     return [
-        *runs,
-        Run(b"received", words.words(_folded(message, b" ".join(route))), pairs=True),
-        Run(b"header", names, pairs=True),
-        Run(b"shape", shapes),
+        *zip(origins, words.plain_words(joined).split(b"\0"), counted, strict=True),
+        (b"header", b" ".join([name for name, _ in message.fields]), SINGLES | PAIRS),
+        (b"shape", b" ".join(shapes), SINGLES),
     ]
 
 
-def _field_run(message: Message, name: bytes, value: bytes) -> Run:
-    if name.endswith((b"-signature", b"-seal")):
-        value = re.sub(rb"\b(?:bh?|h)\s*+=[^;]*+", b"", value)
-    if name in _BODY_ORIGINS or name in _HEADER_ORIGINS:
-        name = b"header-" + name
-    found = words.words(_folded(message, value))
-    return Run(name, found, pairs=True) if name == b"subject" else Run(name, found[:_FIELD_WORDS])
-
-
-def _folded(message: Message, value: bytes) -> bytes:
-    if value.isascii() and b"=?" not in value and b"\x1b" not in value:
-        return value
-    return words.fold(message.text_of(value))
+@lru_cache(4096)
+def _origin_of(name: bytes) -> bytes | None:
+    """None if only a field's name counts; empty if its shape counts too, but not its words."""
+    # Five list-* fields repeat the list's name, which would outvote the rest of the header.
+    if name == b"delivered-to" or (name.startswith(b"list-") and name != b"list-id"):
+        return None
+    if name.endswith((b"date", b"time")) or name == b"references":
+        return b""
+    return b"header-" + name if name in _RESERVED else name

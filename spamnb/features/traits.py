@@ -1,11 +1,11 @@
-"""Facts about a message other than its words. Counts are logged and shares rooted, to tame tails."""
+"""Facts about a message other than its words. Logarithms and roots tame their long tails."""
 
 import re
 from math import log1p, sqrt
 
 import regex
 
-from spamnb.features.tokens import link_parts, written_links
+from spamnb.features.tokens import link_parts, split_links
 from spamnb.mail.message import Message
 
 CONTINUOUS = (
@@ -37,7 +37,7 @@ def continuous_traits(message: Message) -> list[float]:
     text = "\n".join(content.texts)
     words = text.split()
     sample = "".join(words[:_SAMPLE])[:_SAMPLE]
-    links = written_links(text) + content.links
+    links = split_links(text)[1] + content.links
     subject = message.text_of(message.subject)
     hidden = content.hidden_characters
     values = {

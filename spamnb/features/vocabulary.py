@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.features.batch import Batch, Keys, is_first
+from spamnb.features.batch import Batch, Keys, tally_sorted
 from spamnb.features.keys import GROUP_MASK
 from spamnb.features.tokens import BODY, VARIABLE
 from spamnb.models.arrays import Bools, Entries, Features, Floats, Ints
@@ -14,7 +14,7 @@ from spamnb.models.arrays import Bools, Entries, Features, Floats, Ints
 def union(vocabularies: Sequence[Keys]) -> Keys:
     keys = np.concatenate([np.empty(0, np.uint64), *vocabularies])
     keys.sort()
-    return keys[is_first(keys)]
+    return tally_sorted(keys)[0]
 
 
 def columns_of(vocabulary: Keys, keys: Keys) -> Ints:
@@ -33,12 +33,11 @@ def is_variable(keys: Keys) -> Bools:
 def features_of(batch: Batch, vocabulary: Keys) -> Features:
     """A batch in the vocabulary's columns. Unknown tokens are ignored."""
     places = columns_of(vocabulary, batch.keys)
-    local = batch.column.astype(np.intp)
     tokens = Entries(
         batch.row.astype(np.intp),
-        places[local],
-        batch.occurrences,
-        (batch.keys & GROUP_MASK != BODY)[local],
+        places.repeat(batch.spans),
+        batch.occurrences.astype(np.int32),
+        (batch.keys & GROUP_MASK != BODY).repeat(batch.spans),
         (batch.size, len(vocabulary)),
     )
     if (places < 0).any():

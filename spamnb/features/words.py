@@ -1,31 +1,52 @@
-"""Text to terms, in any script. Terms are UTF-8 bytes, which split and hash fastest."""
+"""Text to words, in any script.
+
+Everything here works on a whole text at once, as UTF-8 with spaces between the terms.
+A Python object for every word would triple the time that training takes.
+"""
 
 import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-OPAQUE = b"#"
-"""Stands for an order number, a hash or the like: such strings never come twice."""
-
 # Blank letters and selectors. The other invisible characters are in category Cf.
-_INVISIBLE = frozenset(
-    (0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x3164, 0xFFA0)
-    + (*range(0x180B, 0x1810), *range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0))
-)
+_INVISIBLE = frozenset([
+    0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x3164, 0xFFA0,
+    *range(0x180B, 0x1810), *range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0),
+])  # fmt: skip
 # Punctuation and symbols beyond ASCII become the ASCII mark that is most like them.
 _MARKS = {"Sc": "$", "So": "*", "Sm": "+", "Pd": "-", "Pi": '"', "Pf": '"', "Po": "."}
 _SPECIAL = {"‘": "'", "’": "'", "İ": "I", "\ufffd": " ", "\u2800": " "}
 _BEYOND_ASCII = r"[^\x00-\x7f](?:[ ,.]?[^\x00-\x7f])*+"
 _FROM_THAI_ON = r"[^\x00-\u0dff]"  # no earlier script is written without spaces
 
-_TERM = re.compile(rb"[0-9A-Za-z\x80-\xff]++|[!-/:-@\[-`{-~]++")
-_NUMBERED_WORD = re.compile(rb"[A-Za-z]{2,30}\d{1,6}|\d{1,6}[A-Za-z]{2,30}")
-_WORD_BYTES = bytes(b if b > 127 or chr(b).isalnum() else ord(" ") for b in range(256))
-_BASE64_BYTES = bytes(b < 128 and (chr(b).isalnum() or chr(b) in "+/") for b in range(256))
-_SHORT = 8  # shorter terms are never opaque
-_LONGEST_WORD = 64
-_ENCODED_RUN = 64  # a line of an encoded key or signature
+_DIGITS = b"0123456789"
+_LETTERS = bytes(byte for byte in range(128) if chr(byte).isalpha())
+_PUNCTUATION = bytes(byte for byte in range(33, 127) if not chr(byte).isalnum())
+_BLANKS = bytes([*range(33), 127])
+_SPACED_MARKS = [(b"%c" % mark, b" %c " % mark) for mark in _PUNCTUATION]
+_CAPITALISED = re.compile("[A-ZÀ-ÞΑ-ΩЀ-Я][^ ]*+")
+
+
+def _table(*replacements: tuple[bytes, bytes]) -> bytes:
+    table = bytearray(range(256))
+    for originals, replacement in replacements:
+        for byte in originals:
+            table[byte] = ord(replacement)
+    return bytes(table)
+
+
+_SPACES = _table((_BLANKS, b" "))
+_WORDS = _table((_BLANKS.replace(b"\0", b"") + _PUNCTUATION, b" "))
+_SHAPES = _table((bytes(range(256)), b"a"), (_BLANKS + _PUNCTUATION, b" "), (_DIGITS, b"9"))
+_BASE64 = _table((bytes(range(256)), b" "), (_LETTERS + _DIGITS + b"+/", b"a"))
+
+OPAQUE = b"#"
+"""Stands for an order number, a hash or the like: such strings never come twice."""
+_ALTERNATING = re.compile(rb"9a++9[a9]*+")
+_SHORTEST_OPAQUE = 8
+_LONGEST_WORD = 200  # bytes
+_ENCODED_RUN = 64  # a line of a key or a signature
 
 
 class _Folding(dict[int, str]):
@@ -58,6 +79,7 @@ _FOLDING = _Folding()
 
 def fold(text: str) -> bytes:
     """Drop invisible characters, undo compatibility forms and pair up unspaced scripts."""
+    text = text.replace("\0", "")
     if not text.isascii():
         text = re.sub(_BEYOND_ASCII, lambda run: run[0].translate(_FOLDING), text)
     if not text.isascii():
@@ -86,35 +108,40 @@ def lower(text: bytes) -> bytes:
     return text.lower() if text.isascii() else text.decode().casefold().encode()
 
 
-def words(folded: bytes) -> list[bytes]:
-    """Lower-case runs of letters and digits."""
-    return _without_opaque(letters_only(lower(_without_encoded_runs(folded))).split())
+def without_opaque(text: bytes) -> bytes:
+    """Replace encoded data, long numbers, and long mixtures of digits and letters."""
+    if b"a" * _ENCODED_RUN in text.translate(_BASE64):
+        run = rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{%d,}+(?:\s++[A-Za-z0-9+/]*+=)?" % _ENCODED_RUN
+        text = re.sub(run, OPAQUE, text)
+    # One quick search finds all three kinds, once the others are made to look like a mixture.
+    shape = text.translate(_SHAPES)
+    for size, uniform in ((_SHORTEST_OPAQUE, b"9"), (_LONGEST_WORD, b"a")):
+        shape = shape.replace(uniform * size, b"9a" * (size // 2))
+    kept, done = [], 0
+    for found in _ALTERNATING.finditer(shape):
+        start, end = shape.rfind(b" ", 0, found.start()) + 1, found.end()
+        if end - start >= _SHORTEST_OPAQUE:
+            kept.append(text[done:start])
+            done = end
+    return OPAQUE.join([*kept, text[done:]])
 
 
-def terms(folded: bytes) -> list[bytes]:
-    """Words as written, and the runs of punctuation between them."""
-    return _without_opaque(_TERM.findall(_without_encoded_runs(folded)))
+def terms(text: bytes) -> bytes:
+    """Words, and each punctuation mark as a term of its own."""
+    text = text.translate(_SPACES)
+    for mark, spaced in _SPACED_MARKS:
+        text = text.replace(mark, spaced)
+    return text
 
 
-def letters_only(text: bytes) -> bytes:
-    return text.translate(_WORD_BYTES)
+def words(text: bytes) -> bytes:
+    """Only the letters and digits. NUL is kept, so that several texts can go through as one."""
+    return text.translate(_WORDS)
 
 
-def _without_encoded_runs(text: bytes) -> bytes:
-    if len(text) < _ENCODED_RUN or b"\1" * _ENCODED_RUN not in text.translate(_BASE64_BYTES):
-        return text
-    return re.sub(
-        rb"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{%d,}+(?:\s++\S*=)?" % _ENCODED_RUN, OPAQUE, text
-    )
+def plain_words(folded: bytes) -> bytes:
+    return words(lower(without_opaque(folded)))
 
 
-def _without_opaque(found: list[bytes]) -> list[bytes]:
-    return [term if len(term) < _SHORT or term.isalpha() else _long_term(term) for term in found]
-
-
-def _long_term(term: bytes) -> bytes:
-    if term.isalnum():
-        return term if _NUMBERED_WORD.fullmatch(term) else OPAQUE
-    if term.isascii():
-        return term[:3]  # a rule of dashes is the same rule at any length
-    return term if len(term.decode()) <= _LONGEST_WORD else OPAQUE
+def capitalised(terms: bytes) -> bytes:
+    return " ".join(_CAPITALISED.findall(terms.decode())).encode()

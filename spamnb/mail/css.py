@@ -23,11 +23,8 @@ class Look(NamedTuple):
     tiny: bool = False
     colour: str = "#000000"
     background: str = WHITE
-
-    @property
-    def hidden(self) -> bool:
-        unreadable = self.colour in (self.background, "transparent") and self.colour != UNKNOWN
-        return self.removed or self.invisible or self.tiny or unreadable
+    hidden: bool = False
+    """The upshot of the others."""
 
 
 def declarations(style: str) -> dict[str, str]:
@@ -68,13 +65,15 @@ def restyle(parent: Look, style: str) -> Look:
     background = own.get("background-color") or own.get("background", "")
     if "url(" in style or "gradient(" in style:
         background = UNKNOWN
-    return Look(
+    background = _colour(background).replace("transparent", "") or parent.background
+    colour = _colour(own.get("color", "")) or parent.colour
+    ways_to_hide = (
         parent.removed or _is_removed(own),
         visibility in ("hidden", "collapse") or (parent.invisible and visibility != "visible"),
         _is_tiny(own, parent.tiny),
-        _colour(own.get("color", "")) or parent.colour,
-        _colour(background).replace("transparent", "") or parent.background,
     )
+    unreadable = colour in (background, "transparent") and colour != UNKNOWN
+    return Look(*ways_to_hide, colour, background, any(ways_to_hide) or unreadable)
 
 
 def _pixels(length: str | None) -> float:
@@ -111,6 +110,7 @@ def _is_tiny(own: dict[str, str], inherited: bool) -> bool:
     return (inherited and relative) or _pixels(size) < _SMALLEST_LEGIBLE
 
 
+@lru_cache(1024)
 def _colour(value: str) -> str:
     """One spelling for each colour; empty where the parent's shows through."""
     if value in ("", "inherit", "none", "currentcolor"):

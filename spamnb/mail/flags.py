@@ -11,10 +11,12 @@ JUNK = "labelled spam by the mail client"
 
 # Gmail exports its labels in the account's language.
 _GMAIL_SPAM = frozenset(
-    ["spam", "спам", "迷惑メール", "垃圾邮件", "垃圾郵件", "스팸함", "스팸", "skräppost", "søppelpost", "roskaposti", "pourriel", "correo no deseado", "correio eletrónico não solicitado", "ανεπιθύμητα", "ספאם", "สแปม", "thư rác"]
+    "spam|спам|迷惑メール|垃圾邮件|垃圾郵件|스팸함|스팸|skräppost|søppelpost|roskaposti|pourriel|"
+    "correo no deseado|ανεπιθύμητα|ספאם|สแปม|thư rác".split("|")
 )
 _GMAIL_TRASH = frozenset(
-    ["trash", "bin", "papierkorb", "corbeille", "papelera", "cestino", "lixeira", "lixo", "prullenbak", "kosz", "koš", "papperskorgen", "papirkurv", "roskakori", "çöp kutusu", "корзина", "кошик", "ゴミ箱", "已删除邮件", "垃圾桶", "휴지통"]
+    "trash|bin|papierkorb|corbeille|papelera|cestino|lixeira|lixo|prullenbak|kosz|koš|"
+    "papperskorgen|papirkurv|roskakori|çöp kutusu|корзина|кошик|ゴミ箱|已删除邮件|휴지통".split("|")
 )
 _THUNDERBIRD_EXPUNGED = {b"x-mozilla-status": 0x8, b"x-mozilla-status2": 0x200000}
 _EMLX_DELETED, _EMLX_JUNK = 1 << 1, 1 << 24

@@ -87,6 +87,8 @@ def decode_value(value: bytes, charset: str = "") -> str:
 
 def parameters(value: bytes) -> dict[str, bytes]:
     """The parameters of a Content-* field, with RFC 2231 pieces joined and turned to UTF-8."""
+    if b"=" not in value:
+        return {}
     found: dict[str, bytes] = {}
     pieces: dict[str, list[tuple[int, bool, bytes]]] = {}
     for key, quoted, bare in _PARAMETER.findall(value.replace(b"\n", b"")):

@@ -5,6 +5,7 @@ Only visibility is needed here, and one pass with a stack of open elements gives
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
@@ -13,20 +14,23 @@ from spamnb.mail import css, limits
 
 _MARKUP = re.compile(
     r"""(<(?:
-        !--(?:-?>|.*?(?:--!?>|\Z))
-      | (?i:(script|style|title)(?=[\s/>]).*?(?:</\2[^>]*+>?|\Z))
-      | /?[a-zA-Z](?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+>?
-      | [!?/][^>]*+>?
+        /[^>]*+>?
+      | !--(?:-?>|.*?(?:--!?>|\Z))
+      | (?=[sStT][cCtTiI])(?i:(script|style|title)(?=[\s/>]).*?(?:</\2[^>]*+>?|\Z))
+      | [a-zA-Z][^>=]*+(?:=\s*+(?:"[^"]*+"|'[^']*+')?[^>=]*+)*+>?
+      | [!?][^>]*+>?
     ))""",
     re.DOTALL | re.VERBOSE,
 )
 _NAME = re.compile(r"</?([a-zA-Z][^\s/>]*)")
 _ATTRIBUTE = re.compile(r"""([^\s/>="']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
 _BLOCKS = frozenset(
-    ["address", "article", "aside", "blockquote", "button", "caption", "center", "dd", "details", "dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "legend", "li", "main", "menu", "nav", "ol", "option", "p", "pre", "section", "select", "summary", "table", "tbody", "td", "textarea", "tfoot", "th", "thead", "tr", "ul"]
+    """address article aside blockquote button caption center dd details dialog div dl dt fieldset
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header legend li main menu nav ol option p pre
+    section select summary table tbody td textarea tfoot th thead tr ul""".split()
 )
 _GAPS = frozenset({"br", "hr", "img", "input"})
-_EMPTY = _GAPS | frozenset(["area", "base", "col", "embed", "link", "meta", "param", "source", "track", "wbr"])
+_EMPTY = _GAPS | frozenset("area base col embed link meta param source track wbr".split())
 _UNSHOWN = frozenset({"script", "style", "title"})
 # The open blocks that a new block ends without an end tag.
 _ENDS = {
@@ -34,9 +38,12 @@ _ENDS = {
     "td": ("p", "td", "th"), "th": ("p", "td", "th"), "tr": ("p", "td", "th", "tr"),
 }  # fmt: skip
 # Old attributes, and what they mean in CSS. Links are blue and `size` is always legible.
-_PRESENTATION = {"color": "color:{}", "text": "color:{}", "bgcolor": "background-color:{}",
-    "background": "background:url()", "hidden": "display:none", "size": "font-size:medium",
-    "href": "color:blue"}  # fmt: skip
+_PRESENTATION = {
+    "color": "color:{};", "text": "color:{};", "bgcolor": "background-color:{};",
+    "background": "background:url();", "hidden": "display:none;", "size": "font-size:medium;",
+    "href": "color:blue;",
+}  # fmt: skip
+_FREE_TEXT = frozenset({"href", "src", "alt", "title", "id", "value"})
 _LONGEST_CACHED = 2_000
 
 
@@ -49,143 +56,147 @@ class Page(NamedTuple):
     """Tag names and attributes, as in `td` and `td.align=center`."""
 
 
+_OPENS, _CLOSES, _STANDS_ALONE = range(3)
+
+
 class _Tag(NamedTuple):
     name: str
-    closing: bool = False
+    role: int = _STANDS_ALONE
     style: str = ""
-    selectors: tuple[str, ...] = ()
-    splits_words: bool = False
-    address: str = ""
+    gap: str = ""
+    """A line break, if the tag parts the words on its two sides."""
+    ends: tuple[str, ...] = ()
+
+
+class _Parsed(NamedTuple):
+    tag: _Tag
     markup: tuple[str, ...] = ()
-
-
-class _Element(NamedTuple):
-    name: str
-    look: css.Look
-    hidden: bool
-    splits_words: bool
-    block_depth: int
-    """Where the innermost open block is on the stack."""
+    address: str = ""
+    classes: str = ""
+    id: str = ""
 
 
 def read_html(source: str, limits_hit: set[str]) -> Page:
     pieces = _MARKUP.split(source)
-    texts, tags = pieces[3::3], pieces[1::3]
-    distinct = dict.fromkeys(tags)
-    sheet = "".join(tag.partition(">")[2] for tag in distinct if tag[:6].lower() == "<style")
+    sources, texts = pieces[1::3], pieces[3::3]
     parsed = {
-        tag: _parse_cached(tag) if len(tag) < _LONGEST_CACHED else _parse(tag) for tag in distinct
+        tag: _parse_cached(tag) if len(tag) < _LONGEST_CACHED else _parse(tag)
+        for tag in dict.fromkeys(sources)
     }
-    if rules := css.simple_rules(sheet):
-        parsed = {text: _with_rules(tag, rules) for text, tag in parsed.items()}
+    sheet = "".join([s.partition(">")[2] for s, one in parsed.items() if one.markup == ("style",)])
+    rules = css.simple_rules(sheet)
+    tags = {s: _with_rules(one, rules) if rules else one.tag for s, one in parsed.items()}
     # A rule too intricate to follow may have painted the page, so don't assume that it is white.
     page = css.Look(background=css.UNKNOWN if "background" in sheet else css.WHITE)
-    shown, hidden = _lay_out(
-        zip(map(parsed.__getitem__, tags), texts, strict=True), page, limits_hit
-    )
-    addressed = [tag for tag in parsed.values() if tag.address]
+    shown, hidden = _lay_out(map(tags.__getitem__, sources), texts, page, limits_hit)
+    addressed = [one for one in parsed.values() if one.address]
     return Page(
         _unescape(pieces[0] + "".join(shown)),
         sum(map(str.isalnum, _unescape("".join(hidden)))),
-        [tag.address for tag in addressed if tag.name != "img"],
-        [tag.address for tag in addressed if tag.name == "img"],
-        {word for tag in parsed.values() for word in tag.markup},
+        [one.address for one in addressed if one.tag.name != "img"],
+        [one.address for one in addressed if one.tag.name == "img"],
+        set().union(*[one.markup for one in parsed.values()]),
     )
 
 
 def _lay_out(
-    stream: "zip[tuple[_Tag, str]]", page: css.Look, limits_hit: set[str]
+    tags: Iterable[_Tag], texts: list[str], look: css.Look, limits_hit: set[str]
 ) -> tuple[list[str], list[str]]:
     """Sort the text after each tag into shown and hidden."""
     shown: list[str] = []
     hidden: list[str] = []
-    top = _Element("", page, False, False, 0)
-    stack, names = [top], [""]
-    for (name, closing, style, _, splits_words, _, _), text in stream:
-        if closing:
-            if name == top.name or (name in names and name not in ("body", "html")):
-                ended = top
-                while names.pop() != name:
-                    stack.pop()
-                ended, top = stack.pop(), stack[-1]
-                splits_words = ended.splits_words
-        elif name and name not in _EMPTY:
-            if name in _BLOCKS:
-                while names[top.block_depth] in _ENDS.get(name, ("p",)):
-                    del names[top.block_depth :], stack[top.block_depth :]
-                    top = stack[-1]
-            if len(stack) <= limits.HTML_DEPTH:
-                look = css.restyle(top.look, style) if style else top.look
-                splits_words = splits_words and not look.removed
-                block_depth = len(stack) if name in _BLOCKS else top.block_depth
-                top = _Element(name, look, look.hidden, splits_words, block_depth)
-                stack.append(top)
+    names = [""]  # of the open elements
+    outside: list[tuple[css.Look, int, str]] = []  # for each: what to go back to, and its gap
+    block = 0  # where the innermost block is in `names`
+    for (name, role, style, gap, ends), text in zip(tags, texts, strict=True):
+        if role == _OPENS:
+            while names[block] in ends:
+                ended = block
+                look, block, _ = outside[ended - 1]
+                del names[ended:], outside[ended - 1 :]
+            if len(outside) < limits.HTML_DEPTH:
+                inner = css.restyle(look, style) if style else look
+                outside.append((look, block, "" if inner.removed else gap))
+                look = inner
+                if ends:
+                    block = len(names)
                 names.append(name)
             else:
                 limits_hit.add("nesting")
-        elif style:
-            splits_words = splits_words and not css.restyle(top.look, style).removed
-        if splits_words and not top.look.removed:
-            shown.append("\n")
-        if text:
-            (hidden if top.hidden and not text.isspace() else shown).append(text)
+        elif role == _CLOSES:
+            if name == names[-1] or name in names:
+                while names.pop() != name:
+                    outside.pop()
+                look, block, gap = outside.pop()
+        elif style and css.restyle(look, style).removed:
+            gap = ""
+        if not look.hidden or (text.isspace() and not look.removed):
+            shown.append(gap + text)
+        else:
+            hidden.append(text)
+            if not look.removed:
+                shown.append(gap)
     return shown, hidden
 
 
-def _parse(source: str) -> _Tag:
+def _parse(source: str) -> _Parsed:
     named = _NAME.match(source)
     if not named:
-        return _Tag("")
+        return _Parsed(_Tag(""))
     name = named[1].lower()
+    gap = "\n" if name in _BLOCKS or name in _GAPS else ""
+    if source[1] == "/":  # browsers keep the body open to the end
+        return _Parsed(_Tag(name, _STANDS_ALONE if name in ("body", "html") else _CLOSES, "", gap))
     if name in _UNSHOWN:
-        return _Tag("", markup=(name,))
-    splits_words = name in _BLOCKS or name in _GAPS
-    if source[1] == "/":
-        return _Tag(name, closing=True, splits_words=splits_words)
-    found = _ATTRIBUTE.findall(source, named.end())
-    attributes = {
-        key.lower(): double or single or bare for key, double, single, bare in found[::-1]
-    }
-    styles = [
-        rule.format(attributes[key]) for key, rule in _PRESENTATION.items() if key in attributes
-    ]
-    if name == "template":
-        styles.append("display:none")
-    if "style" in attributes:
-        styles.append(_unescape(attributes["style"]))
-    style = ";".join(styles)[:_LONGEST_CACHED]
-    classes = attributes.get("class", "").lower().split()[:20]
-    selectors = [name, *(f"{prefix}.{each}" for each in classes for prefix in ("", name))]
-    if "id" in attributes:
-        selectors.append("#" + attributes["id"].lower())
-    address = attributes.get("href") or attributes.get("src") or attributes.get("action", "")
-    markup = [name]
+        return _Parsed(_Tag(name), (name,))
+    found = reversed(_ATTRIBUTE.findall(source, named.end()))  # the first of a name counts
+    attributes = {key.lower(): double or single or bare for key, double, single, bare in found}
+    markup, style = [name], "display:none;" if name == "template" else ""
     for key, value in attributes.items():
         markup.append(f"{name}.{key}")
-        if 0 < len(value) <= 12 and key not in ("href", "src", "alt", "title", "id", "value"):
+        if len(value) <= 12 and key not in _FREE_TEXT:
             markup.append(f"{key}={value.lower()}")
-    splits_words = splits_words or _is_box(style)
-    return _Tag(
-        name, False, style, tuple(selectors), splits_words, _unescape(address), tuple(markup)
+        if key in _PRESENTATION:
+            style += _PRESENTATION[key].format(value)
+    if "style" in attributes:
+        style += _unescape(attributes["style"][:_LONGEST_CACHED])
+        gap = gap or _gap_of(style)
+    role = _STANDS_ALONE if name in _EMPTY else _OPENS
+    ends = _ENDS.get(name, ("p",)) if name in _BLOCKS else ()
+    address = attributes.get("href") or attributes.get("src") or attributes.get("action")
+    return _Parsed(
+        _Tag(name, role, style[-_LONGEST_CACHED:], gap, ends),
+        tuple(markup),
+        _unescape(address) if address else "",
+        attributes.get("class", ""),
+        attributes.get("id", ""),
     )
 
 
-_parse_cached = lru_cache(4096)(_parse)  # one sender's mail repeats the same tags
+_parse_cached = lru_cache(8192)(_parse)  # one sender's mail repeats the same tags
 
 
-def _with_rules(tag: _Tag, rules: dict[str, str]) -> _Tag:
-    matching = [rules[selector] for selector in tag.selectors if selector in rules]
+def _with_rules(parsed: _Parsed, rules: dict[str, str]) -> _Tag:
+    tag = parsed.tag
+    if tag.role == _CLOSES or not (parsed.classes or parsed.id or tag.name in rules):
+        return tag
+    classes = parsed.classes.lower().split()[:20]
+    selectors = [tag.name, *(f"{of}.{each}" for of in ("", tag.name) for each in classes)]
+    matching = [rules[one] for one in (*selectors, "#" + parsed.id.lower()) if one in rules]
     if not matching:
         return tag
     style = ";".join([*matching, tag.style])[-_LONGEST_CACHED:]
-    return tag._replace(style=style, splits_words=tag.splits_words or _is_box(style))
+    return tag._replace(style=style, gap=tag.gap or _gap_of(style))
 
 
-def _is_box(style: str) -> bool:
-    return "display" in style and bool(re.search(r"display\s*+:\s*+(?:block|table|flex)", style))
+def _gap_of(style: str) -> str:
+    boxed = "display" in style and re.search(r"display\s*+:\s*+(?:block|table|flex)", style)
+    return "\n" if boxed else ""
 
 
 def _unescape(text: str) -> str:
-    if "&#" in text:  # Python refuses to convert a number of thousands of digits
-        text = re.sub(r"&#0*(\d{1,8})\d*", r"&#\1", text)
-    return unescape(text)
+    if "&" not in text:
+        return text
+    # Python refuses to convert a number of thousands of digits.
+    text = re.sub(r"&#(?=\d{9})0*(\d{1,8})\d*", r"&#\1", text)
+    return unescape(text.replace("&nbsp;", " "))

@@ -76,7 +76,7 @@ class _Reader:
             return separator
         end = body_start + int(claim[1])
         self.fill(end + 10)
-        while self.buffer[end : end + 1] in (b"\r", b"\n"):
+        while self.buffer.startswith((b"\r", b"\n"), end):
             end += 1
         follows = self.buffer.startswith(b"\nFrom ", end - 1) and self.is_separator(end)
         return end if follows or end == len(self.buffer) else separator

@@ -7,7 +7,7 @@ from functools import cached_property
 from spamnb.mail import charsets, limits, plain, stamp, transfer
 from spamnb.mail.headers import decode_value, read_header
 from spamnb.mail.mime import Part, find_parts
-from spamnb.mail.provenance import AUTHOR, provenance, without_leaks
+from spamnb.mail.provenance import AUTHOR_FIELDS, without_leaks
 
 _META_CHARSET = (
     rb"""(?i)<(?:meta[^<>]{0,200}?charset|\?xml[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
@@ -125,12 +125,8 @@ class Message:
 
     def digest(self) -> bytes:
         """The message's identity: the same after delivery, and in any store."""
-        authored = sorted(
-            name + b":" + b" ".join(value.split())
-            for name, value in self.fields
-            if provenance(name) == AUTHOR
-        )
-        return _digest(b"\n".join(authored) + b"\n\n" + self.body_digest())
+        authored = sorted([b"%s:%s" % field for field in self.fields if field[0] in AUTHOR_FIELDS])
+        return _digest(b" ".join(b" \0 ".join(authored).split()) + self.body_digest())
 
     def body_digest(self) -> bytes:
         return _digest(memoryview(self._data)[self.header.body_start :])

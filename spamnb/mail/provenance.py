@@ -5,10 +5,8 @@ from functools import lru_cache
 
 from spamnb.mail.headers import Field
 
-AUTHOR, TRANSIT, LEAK = "author", "transit", "leak"
-
 # Fields that stay the same in every copy of a message. With the body, they are its identity.
-_AUTHOR_FIELDS = frozenset(
+AUTHOR_FIELDS = frozenset(
     b"""from sender reply-to to cc subject date message-id in-reply-to references organization
     mime-version content-type content-transfer-encoding content-disposition x-mailer user-agent
     list-id list-unsubscribe list-subscribe list-post list-help list-archive""".split()
@@ -36,12 +34,8 @@ _SUBJECT_TAG = re.compile(
 
 
 @lru_cache(4096)
-def provenance(name: bytes) -> str:
-    if name in _AUTHOR_FIELDS:
-        return AUTHOR
-    if name in _LEAKS or name.startswith(_LEAK_PREFIXES) or any(w in name for w in _LEAK_WORDS):
-        return LEAK
-    return TRANSIT
+def _is_leak(name: bytes) -> bool:
+    return name in _LEAKS or name.startswith(_LEAK_PREFIXES) or any(w in name for w in _LEAK_WORDS)
 
 
 def without_leaks(fields: list[Field]) -> list[Field]:
@@ -49,5 +43,5 @@ def without_leaks(fields: list[Field]) -> list[Field]:
     return [
         (name, _SUBJECT_TAG.sub(b"", value) if name == b"subject" else value)
         for name, value in fields
-        if provenance(name) != LEAK and not (name == b"precedence" and b"junk" in value.lower())
+        if not _is_leak(name) and not (name == b"precedence" and b"junk" in value.lower())
     ]

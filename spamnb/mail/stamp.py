@@ -9,7 +9,7 @@ _EMPTY_LINE = re.compile(rb"\n\r?\n")
 
 
 def stamp(raw: bytes, fields: Mapping[str, str | None]) -> bytes:
-    """Put the fields first, after any `From ` line, in place of incoming copies. None only removes."""
+    """Drop incoming copies of the fields; put those with a value first, after any `From ` line."""
     start = envelope_length(raw)
     first_line_end = raw.find(b"\n", start)
     newline = "\r\n" if raw.endswith(b"\r", start, max(first_line_end, 0)) else "\n"

@@ -45,9 +45,12 @@ class Reader:
     def read_labelled(self, paths: Mapping[str, Sequence[str]]) -> Iterator[Mail]:
         """Every class's mail. One class's store inside another's belongs to the inner class."""
         owners: dict[tuple[int, int], str] = {}
-        for label, path in [(label, path) for label in paths for path in paths[label]]:
-            if path != STDIN and (other := owners.setdefault(_identify(path), label)) != label:
-                raise SpamnbError(f"{path} is given as both {other} and {label}; keep them apart")
+        for label, stores in paths.items():
+            for path in stores:
+                if path != STDIN and (other := owners.setdefault(_identify(path), label)) != label:
+                    raise SpamnbError(
+                        f"{path} is given as both {other} and {label}; give each its own"
+                    )
         for label in paths:
             self._other_labels = {place for place, owner in owners.items() if owner != label}
             yield from self.read_some(paths[label], label)

@@ -70,9 +70,12 @@ class Features(NamedTuple):
 
     @classmethod
     def of(
-        cls, tokens: Any = None, continuous: Any = None, categorical: Any = None,
+        cls,
+        tokens: Any = None,
+        continuous: Any = None,
+        categorical: Any = None,
         header_columns: Any = None,
-    ) -> "Features":  # fmt: skip
+    ) -> "Features":
         """From plain arrays. `header_columns` marks the tokens that come from the header."""
         rows = next(np.shape(b)[0] for b in (tokens, continuous, categorical) if b is not None)
         nothing = np.empty((rows, 0))

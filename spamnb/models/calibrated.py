@@ -12,7 +12,7 @@ from spamnb.models.kind import Batches
 
 # How firmly the fit holds to the default slope and intercept. A few dozen messages hardly move
 # them: leave-one-out scores of so few are unstable, and often separate perfectly by luck.
-_FIRMNESS = np.array([6.0, 4.0])
+_FIRMNESS = 7.0
 
 
 class Calibrated(Counting):
@@ -33,7 +33,7 @@ class Calibrated(Counting):
         super().fit_batches(batches, classes)
         scored = [(self._spam_scores(x.tokens, y), y == 1) for x, y in batches()]
         scores, is_spam = map(np.concatenate, zip(*scored, strict=True))
-        self.curve = np.array(fit_curve(scores - evidence.tilt(*self._sides), is_spam))
+        self.curve = np.array(fit_curve(evidence.centre(scores, *self._sides), is_spam))
         self.held_out = self._log_odds(scores)
 
     @property
@@ -41,7 +41,8 @@ class Calibrated(Counting):
         return int(self.messages.sum() - self.messages[1]), int(self.messages[1])
 
     def _log_odds(self, scores: Floats) -> Floats:
-        log_odds: Floats = Curve(*self.curve).log_odds(scores, *self._sides)
+        centred = evidence.centre(scores, *self._sides)
+        log_odds: Floats = Curve(*self.curve).log_odds(centred, *self._sides)
         return log_odds
 
     def _terms(self, tokens: Entries, label: int, rivals: list[int], own: Ints | None) -> Floats:
@@ -81,7 +82,9 @@ class Calibrated(Counting):
                 rivals = [other for other in wanted if other != label]
                 score = self._scores(tokens, label, rivals, None)
                 sides = int(self.messages[rivals].sum()), int(self.messages[label])
-                scores[:, label] = Curve().log_odds(score, *sides) if sides[1] else -1000
+                scores[:, label] = (
+                    Curve().slope * evidence.centre(score, *sides) if sides[1] else -1e3
+                )
             scores -= log_sum_exp(scores[:, wanted])[:, None]
         scores[:, 1] = self._log_odds(self._spam_scores(tokens))
         return scores
@@ -108,14 +111,16 @@ def fit_curve(scores: Floats, is_spam: Ints) -> Curve:
 
     def loss(line: Floats) -> float:
         margins = np.where(is_spam, -1, 1) * (design @ line)
-        return float(weights @ np.logaddexp(0, margins) + _FIRMNESS @ (line - start) ** 2 / 2)
+        return float(
+            weights @ np.logaddexp(0, margins) + _FIRMNESS * ((line - start) ** 2).sum() / 2
+        )
 
     line = start
     for _ in range(50):
         probability = np.exp(-np.logaddexp(0, -design @ line))
         gradient = design.T @ (weights * (probability - is_spam)) + _FIRMNESS * (line - start)
         hessian = design.T * (weights * probability * (1 - probability)) @ design
-        step = np.linalg.solve(hessian + np.diag(_FIRMNESS), gradient)
+        step = np.linalg.solve(hessian + _FIRMNESS * np.eye(2), gradient)
         while np.abs(step).max() > 1e-9 and loss(line - step) > loss(line):
             step /= 2
         line = line - step

@@ -3,9 +3,10 @@ anything else heavy, so `filter` and bulk scoring share it."""
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-Number = TypeVar("Number", float, Any)
+Number = Any
+"""A float, or an array of them."""
 
 ALPHA = 0.03
 """Small, so that a token seen in only one class is strong evidence at once."""
@@ -13,12 +14,20 @@ WEAK = 1.5
 """Log ratios below this are mostly noise and topic, and get no say."""
 DOUBT = 15.0
 """A say for "no idea", worth a few strong tokens, so that one or two cannot decide alone."""
+LEAN = 0.3
+"""How far scores move, as measured, when one class grows by a factor of e."""
+FEWEST_MESSAGES = 10
+"""With fewer ham or fewer spam than this, there is no verdict."""
 
 
 def log_ratio(
-    inside: Number, outside: Number, messages_inside: Number, messages_outside: Number,
-    alpha: float, log: Callable[[Number], Number],
-) -> Number:  # fmt: skip
+    inside: Number,
+    outside: Number,
+    messages_inside: Number,
+    messages_outside: Number,
+    alpha: float,
+    log: Callable[[Number], Number],
+) -> Number:
     """How much likelier a token is in a class than out of it, from messages that hold it."""
     return log(inside + alpha) - log(outside + alpha) + log(messages_outside / messages_inside)
 
@@ -35,15 +44,22 @@ def share(total_say: Number) -> Number:
 
 
 class Curve(NamedTuple):
-    """Log odds = slope × (score − midpoint), with the midpoint moved for lopsided training."""
+    """From a centred score to log odds."""
 
     slope: float = 2.5
     midpoint: float = 0.0
 
-    def log_odds(self, score: Number, ham: int, spam: int) -> Number:
-        return self.slope * (score - self.midpoint - tilt(ham, spam))
+    def log_odds(self, centred: Number, ham: int, spam: int) -> Number:
+        """Until both classes have enough messages, the base rate makes up the difference."""
+        trust = _trust(ham, spam)
+        base_rate = math.log((spam + 1) / (ham + 1))
+        return trust * self.slope * (centred - self.midpoint) + (1 - trust) * base_rate
 
 
-def tilt(ham: int, spam: int) -> float:
+def centre(score: Number, outside: int, inside: int) -> Number:
     """The larger class has met more of the ordinary words, so every score leans its way."""
-    return 0.3 * math.log(max(spam, 1) / max(ham, 1))
+    return score - LEAN * _trust(outside, inside) * math.log(max(inside, 1) / max(outside, 1))
+
+
+def _trust(outside: int, inside: int) -> float:
+    return min(outside, inside, FEWEST_MESSAGES) / FEWEST_MESSAGES

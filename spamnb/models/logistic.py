@@ -29,7 +29,9 @@ class Logistic(Kind):
     def log_scores(self, features: Features) -> Floats:
         tokens = features.tokens
         from_traits = features.continuous @ self.weights[len(self.counts) :]
-        return self.intercepts + tokens.sum_rows(self.weights[tokens.column]) + from_traits
+        scores: Floats = tokens.sum_rows(self.weights[tokens.column]) + from_traits
+        scores += self.intercepts
+        return scores
 
     def contributions(self, features: Features, rival: int) -> tuple[list[Contributions], float]:
         columns, traits = features.tokens.column, self.weights[len(self.counts) :]

@@ -90,13 +90,18 @@ class Answerer:
         status = (
             f"{'Yes' if is_spam else 'No'}, score={score:.1f} required={THRESHOLD} tests={symbol}"
         )
-        stamped = stamp(request.message, {
-            HEADER: result.header,
-            "X-Spam-Flag": "YES" if is_spam else None,  # spamass-milter takes even "NO" for spam
-            "X-Spam-Status": status,
-            "X-Spam-Score": f"{score:.1f}",
-            "X-Spam-Level": "*" * min(int(score), 50),
-        })  # fmt: skip
+        stamped = stamp(
+            request.message,
+            {
+                HEADER: result.header,
+                "X-Spam-Flag": "YES"
+                if is_spam
+                else None,  # spamass-milter takes even "NO" for spam
+                "X-Spam-Status": status,
+                "X-Spam-Score": f"{score:.1f}",
+                "X-Spam-Level": "*" * min(int(score), 50),
+            },
+        )
         return stamped if request.verb == "PROCESS" else stamped[: header_length(stamped)]
 
     def _tell(self, request: Request) -> tuple[bytes, str]:

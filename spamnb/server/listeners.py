@@ -1,4 +1,4 @@
-"""The listening socket. The protocol has no authentication, so who can connect is the only guard."""
+"""The listening socket. With no authentication in the protocol, it is the only guard."""
 
 import grp
 import os

@@ -1,4 +1,4 @@
-"""A process for each core, and in it a thread for each connection, so no client waits for another."""
+"""A process for each core and a thread for each connection, so no client waits for another."""
 
 import logging
 import os

@@ -15,15 +15,14 @@ Arrays = dict[str, Any]
 
 def write(file: BinaryIO, meta: Mapping[str, Any], arrays: Arrays) -> None:
     description = json.dumps({"format": FORMAT, "version": VERSION, **meta}).encode()
-    members = {
+    members: Arrays = {
         "meta": np.frombuffer(description, np.uint8),
         "index": arrays["keys"][::INDEX_STRIDE],
         **arrays,
     }
-    np.savez(file, **{
-        name: np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-        for name, array in members.items()
-    })  # fmt: skip
+    for name, array in members.items():
+        members[name] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+    np.savez(file, **members)
 
 
 def read(path: str, skip: Collection[str] = ()) -> tuple[dict[str, Any], Arrays]:

@@ -43,7 +43,7 @@ class Peek:
         return layout.unpack(self._read(offset, layout.size))
 
     def _directory(self) -> Iterator[tuple[str, tuple[int, int, int, int]]]:
-        """Each array's name, then where its member starts, its data starts and both end; its CRC."""
+        """Each array's name, with the offsets of its member, its data and its end, and its CRC."""
         end = os.fstat(self._descriptor).st_size - _END_RECORD.size
         signature, members, _, at = self._unpack(_END_RECORD, end)
         if signature != b"PK\x05\x06":
