@@ -7,7 +7,6 @@ import numpy as np
 from spamnb.api.model import Model
 from spamnb.api.verdict import DEFAULT_KIND, HAM, Cutoffs, Result, sides
 from spamnb.features.batch import Batch, extract
-from spamnb.features.vocabulary import features_of
 from spamnb.models.arrays import Contributions
 from spamnb.text import printable
 
@@ -41,7 +40,7 @@ def explain(
     model: Model, raw: bytes, cutoffs: Cutoffs, each_way: int = CLUES_EACH_WAY
 ) -> Explanation:
     batch = extract([raw], model.settings.wanted._replace(names=True))
-    features = features_of(batch, model.keys)
+    features = model.vocabulary.features_of(batch)
     result = model.results(features, cutoffs, batch.notes)[0]
     if model.judge(cutoffs).blind:
         return Explanation(result, 0.0, [], 0.0)

@@ -14,7 +14,7 @@ from spamnb.api.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.errors import SpamnbError
 from spamnb.features.batch import Keys
 from spamnb.features.corpus import Corpus
-from spamnb.features.vocabulary import best, columns_of, is_variable
+from spamnb.features.vocabulary import Vocabulary, best, is_variable
 from spamnb.mail.message import Message
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Bools
@@ -84,7 +84,11 @@ def prune(path: str, min_count: int, max_tokens: int | None) -> tuple[int, int]:
 def _blank() -> Model:
     settings = Settings()
     model = Model(
-        settings, (HAM, SPAM), np.empty(0, np.uint64), settings.new_kind(), Lessons.none()
+        settings,
+        (HAM, SPAM),
+        Vocabulary(np.empty(0, np.uint64)),
+        settings.new_kind(),
+        Lessons.none(),
     )
     _counting(model).start(tokens=0, classes=2)
     return model
@@ -129,7 +133,7 @@ class _Lesson:
         return [Change(source, old, self.label, first, last) for source, old, first, last in rows]
 
     def _results(self, corpus: Corpus) -> list[Result]:
-        batches = corpus.features(self.model.keys)
+        batches = corpus.features(self.model.vocabulary)
         return [result for x, _ in batches for result in self.model.results(x, Cutoffs())]
 
     def _take_back(self, corpus: Corpus) -> None:
@@ -139,7 +143,7 @@ class _Lesson:
         taken[positions[positions >= 0]] = True
         old = lessons.take(taken)
         add_counts(self.kind.counts, old.variable_tokens(len(model.keys)), old.labels, -1)
-        for features, rows in corpus.features(model.keys, positions >= 0):
+        for features, rows in corpus.features(model.vocabulary, positions >= 0):
             tokens = features.tokens
             stable = tokens.where(~is_variable(model.keys[tokens.column]))
             self.kind.subtract(stable, lessons.labels[positions[rows]])
@@ -152,9 +156,9 @@ class _Lesson:
             kind.messages = np.append(kind.messages, 0)
             kind.replace_counts(np.pad(kind.counts, ((0, 0), (0, 1))))
         if model.settings.max_features is None:  # a selected vocabulary stays as it was chosen
-            _add_tokens(model, corpus.vocabulary())
+            add_tokens(model, corpus.keys())
         lessons = [model.lessons]
-        for features, rows in corpus.features(model.keys):
+        for features, rows in corpus.features(model.vocabulary):
             labels = np.full(len(rows), model.classes.index(label))
             kind.add(features.tokens, labels)
             digests = [corpus.digests[row] for row in rows]
@@ -162,11 +166,11 @@ class _Lesson:
         model.lessons = Lessons.join(lessons)
 
 
-def _add_tokens(model: Model, keys: Keys) -> None:
+def add_tokens(model: Model, keys: Keys) -> None:
     kind = _counting(model)
-    new = keys[columns_of(model.keys, keys) < 0]
+    new = keys[model.vocabulary.columns_of(keys) < 0]
     places = model.keys.searchsorted(new)
-    model.keys = np.insert(model.keys, places, new)
+    model.vocabulary = Vocabulary(np.insert(model.keys, places, new))
     kind.replace_counts(np.stack([np.insert(c, places, 0) for c in kind.counts.T], axis=1))
     old_columns = np.delete(np.arange(len(model.keys)), places + np.arange(len(new)))
     model.lessons = model.lessons.renumbered(old_columns)
@@ -174,7 +178,7 @@ def _add_tokens(model: Model, keys: Keys) -> None:
 
 def _keep_tokens(model: Model, kept: Bools) -> None:
     kind = _counting(model)
-    model.keys = model.keys[kept]
+    model.vocabulary = Vocabulary(model.keys[kept])
     kind.replace_counts(kind.counts.compress(kept, axis=0))
     model.lessons = model.lessons.renumbered(np.where(kept, kept.cumsum() - 1, -1))
 

@@ -16,6 +16,7 @@ from spamnb.features import tokens, traits
 from spamnb.features.batch import MOST_MESSAGES, Batch, tally_sorted
 from spamnb.features.corpus import Corpus
 from spamnb.features.keys import key_of
+from spamnb.features.vocabulary import Vocabulary
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Features
 from spamnb.storage.private import create_private
@@ -26,8 +27,8 @@ _VOCABULARY_SETTINGS = ("min_count", "max_features", "words_only")
 
 def write_folder(corpus: Corpus, settings: Settings, folder: Path) -> int:
     """Returns the number of columns."""
-    keys = corpus.vocabulary(None, settings.min_count, settings.max_features)
-    features = Features.join([batch for batch, _ in corpus.features(keys)])
+    keys = corpus.keys(None, settings.min_count, settings.max_features)
+    features = Features.join([batch for batch, _ in corpus.features(Vocabulary(keys))])
     names = [corpus.names[key] for key in keys.tolist()]
     order = sorted(range(len(names)), key=names.__getitem__)
     labels = [corpus.classes[label] for label in corpus.labels]

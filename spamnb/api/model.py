@@ -12,9 +12,9 @@ from spamnb.api.settings import Settings, check_class_name
 from spamnb.api.verdict import Cutoffs, Judge, Result
 from spamnb.errors import SpamnbError
 from spamnb.features import tokens
-from spamnb.features.batch import Batch, Keys, extract
+from spamnb.features.batch import Keys
 from spamnb.features.parallel import extract_all
-from spamnb.features.vocabulary import features_of
+from spamnb.features.vocabulary import Vocabulary
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Features, log_sum_exp
 from spamnb.models.kind import Kind
@@ -27,9 +27,13 @@ class Model:
     settings: Settings
     classes: tuple[str, ...]
     """Ham, spam, then any others."""
-    keys: Keys
+    vocabulary: Vocabulary
     kind: Kind
     lessons: Lessons
+
+    @property
+    def keys(self) -> Keys:
+        return self.vocabulary.keys
 
     @property
     def messages(self) -> dict[str, int]:
@@ -39,17 +43,15 @@ class Model:
         return Judge(self.settings.kind, self.classes, self.kind.messages.tolist(), cutoffs)
 
     def classify(self, raw: bytes, cutoffs: Cutoffs) -> Result:
-        return self._classify_batch(extract([raw], self.settings.wanted), cutoffs)[0]
+        ((_, result),) = self.classify_all([Mail("", raw)], cutoffs)
+        return result
 
     def classify_all(
         self, mails: Iterable[Mail], cutoffs: Cutoffs, jobs: int = 1
     ) -> Iterator[tuple[str, Result]]:
         for chunk, batch in extract_all(mails, self.settings.wanted, jobs):
-            results = self._classify_batch(batch, cutoffs)
+            results = self.results(self.vocabulary.features_of(batch), cutoffs, batch.notes)
             yield from zip([mail.source for mail in chunk], results, strict=True)
-
-    def _classify_batch(self, batch: Batch, cutoffs: Cutoffs) -> list[Result]:
-        return self.results(features_of(batch, self.keys), cutoffs, batch.notes)
 
     def results(
         self, features: Features, cutoffs: Cutoffs, notes: list[tuple[str, ...]] | None = None
@@ -105,7 +107,7 @@ class Model:
         return cls(
             settings,
             classes,
-            keys,
+            Vocabulary(keys),
             kind,
             Lessons.from_arrays(arrays) if lessons else Lessons.none(),
         )

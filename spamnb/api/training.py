@@ -12,6 +12,7 @@ from spamnb.api.settings import Settings, check_class_name
 from spamnb.api.verdict import HAM, SPAM, Cutoffs, probability, sides
 from spamnb.errors import SpamnbError
 from spamnb.features.corpus import Corpus
+from spamnb.features.vocabulary import Vocabulary
 from spamnb.models.arrays import Bools, Features, Ints
 from spamnb.models.calibrated import Calibrated
 from spamnb.storage.atomic import writers_lock
@@ -48,19 +49,19 @@ def fit(corpus: Corpus, settings: Settings, chosen: Bools | None = None) -> Mode
     """Train on the chosen messages, or on all. Nothing of the others reaches the model."""
     keys = np.empty(0, np.uint64)
     if settings.uses_tokens:
-        keys = corpus.vocabulary(chosen, settings.min_count, settings.max_features)
-    kind, labels = settings.new_kind(), corpus.labels
+        keys = corpus.keys(chosen, settings.min_count, settings.max_features)
+    vocabulary, kind, labels = Vocabulary(keys), settings.new_kind(), corpus.labels
     lessons: dict[int, Lessons] = {}
 
     def batches() -> Iterator[tuple[Features, Ints]]:
-        for number, (features, rows) in enumerate(corpus.features(keys, chosen)):
+        for number, (features, rows) in enumerate(corpus.features(vocabulary, chosen)):
             if number not in lessons:
                 digests = [corpus.digests[row] for row in rows]
                 lessons[number] = Lessons.of(kind, digests, labels[rows], features, keys)
             yield settings.select(features), labels[rows]
 
     kind.fit_batches(batches, len(corpus.classes))
-    return Model(settings, corpus.classes, keys, kind, Lessons.join(list(lessons.values())))
+    return Model(settings, corpus.classes, vocabulary, kind, Lessons.join(list(lessons.values())))
 
 
 def train(corpus: Corpus, settings: Settings) -> Model:

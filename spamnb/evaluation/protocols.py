@@ -13,8 +13,8 @@ from spamnb.api.training import fit
 from spamnb.api.verdict import Cutoffs, Result
 from spamnb.errors import SpamnbError
 from spamnb.evaluation.metrics import ranking_error
-from spamnb.features.batch import Keys
 from spamnb.features.corpus import Corpus
+from spamnb.features.vocabulary import Vocabulary
 from spamnb.models.arrays import Bools, Entries, Features, Floats, Ints
 from spamnb.models.counting import Counting
 
@@ -77,7 +77,7 @@ class Bench:
     def held_out(self, settings: Settings, train: Bools, test: Bools) -> Scored:
         model = fit(self.corpus, settings, train)
         scored: Scored = {}
-        for features, rows in self.corpus.features(model.keys, test):
+        for features, rows in self.corpus.features(model.vocabulary, test):
             scored.update(zip(rows.tolist(), model.results(features, self.cutoffs), strict=True))
         return scored
 
@@ -112,14 +112,14 @@ class Bench:
 
     def _one_at_a_time(self, settings: Settings, kind: Counting) -> Scored:
         """As `learn` would from nothing, and so with the default calibration."""
-        keys = self.corpus.vocabulary()
-        model = Model(settings, self.corpus.classes, keys, kind, Lessons.none())
+        keys = self.corpus.keys()
+        model = Model(settings, self.corpus.classes, Vocabulary(keys), kind, Lessons.none())
         kind.start(len(keys), len(model.classes))
         # Tokens get their columns as they first arrive, so the vocabulary so far is a prefix.
         counts, columns, known = kind.counts, np.full(len(keys), len(keys)), 0
         kind.replace_counts(counts[:0])
         scored: Scored = {}
-        for row, tokens in self._in_order_of_arrival(keys):
+        for row, tokens in self._in_order_of_arrival(model.vocabulary):
             new = columns[tokens.column] == len(keys)
             columns[tokens.column[new]] = known + np.arange(new.sum())
             known += int(new.sum())
@@ -130,8 +130,8 @@ class Bench:
             kind.add(tokens, self.labels[[row]])
         return scored
 
-    def _in_order_of_arrival(self, keys: Keys) -> Iterator[tuple[int, Entries]]:
-        tokens = Features.join([batch for batch, _ in self.corpus.features(keys)]).tokens
+    def _in_order_of_arrival(self, vocabulary: Vocabulary) -> Iterator[tuple[int, Entries]]:
+        tokens = Features.join([batch for batch, _ in self.corpus.features(vocabulary)]).tokens
         order = np.argsort(tokens.row, kind="stable")
         by_row = np.split(order, np.bincount(tokens.row, minlength=len(self.labels)).cumsum())
         for row in self.arrival.tolist():
@@ -143,7 +143,7 @@ class Bench:
                     tokens.column[at],
                     tokens.occurrences[at],
                     tokens.in_header[at],
-                    (1, len(keys)),
+                    (1, tokens.shape[1]),
                 ),
             )
 

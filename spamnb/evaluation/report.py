@@ -67,7 +67,7 @@ def write_page(path: Path, bench: Bench, trials: Sequence[Trial], figures: summa
 
 
 def _strongest_tokens(corpus: Corpus) -> list[tuple[str, summary.Table]]:
-    keys, is_spam = corpus.vocabulary(), (corpus.labels == 1).astype(np.intp)
+    keys, is_spam = corpus.keys(), (corpus.labels == 1).astype(np.intp)
     if not len(keys):
         return []
     present, messages = corpus.presence(keys, is_spam, 2), np.bincount(is_spam)

@@ -11,7 +11,7 @@ import numpy as np
 from spamnb.errors import SpamnbError, reason
 from spamnb.features.batch import Batch, Keys, Wanted
 from spamnb.features.parallel import extract_all
-from spamnb.features.vocabulary import best, features_of, mutual_information, union
+from spamnb.features.vocabulary import Vocabulary, best, mutual_information, union
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Bools, Features, Ints
 from spamnb.models.counting import Counts, add_counts
@@ -99,22 +99,22 @@ class Corpus:
                 yield pickle.load(self._spool).take(mask), rows[mask]
 
     def features(
-        self, vocabulary: Keys, chosen: Bools | None = None
+        self, vocabulary: Vocabulary, chosen: Bools | None = None
     ) -> Iterator[tuple[Features, Ints]]:
         """The chosen messages a batch at a time, with their row numbers."""
         for batch, rows in self._walk(chosen):
-            yield features_of(batch, vocabulary), rows
+            yield vocabulary.features_of(batch), rows
 
     def presence(
         self, keys: Keys, labels: Ints, classes: int, chosen: Bools | None = None
     ) -> Counts:
         """How many messages of each class hold each token."""
         present = np.zeros((len(keys), classes), np.int32)
-        for features, rows in self.features(keys, chosen):
+        for features, rows in self.features(Vocabulary(keys), chosen):
             add_counts(present, features.tokens, labels[rows], 1)
         return present
 
-    def vocabulary(
+    def keys(
         self, chosen: Bools | None = None, min_count: int = 1, max_features: int | None = None
     ) -> Keys:
         """The tokens of the chosen messages. The others have no say in the selection."""

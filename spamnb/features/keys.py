@@ -11,8 +11,9 @@ from spamnb.features.tokens import PAIRS, SINGLES, Run, group_of
 
 Hash = TypeVar("Hash", bound=Any)
 
+KEY_BITS = 56
 GROUP_MASK = 0b11
-HASH_MASK = (1 << 56) - 1 - GROUP_MASK
+HASH_MASK = (1 << KEY_BITS) - 1 - GROUP_MASK
 PAIR_FACTOR = 0x9E3779B97F4A7C15  # any large odd number makes the order of a pair matter
 _64_BITS = (1 << 64) - 1
 

@@ -1,14 +1,17 @@
 """A vocabulary is a sorted array of token keys; a token's column is its place there."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.features.batch import Batch, Keys, tally_sorted
-from spamnb.features.keys import GROUP_MASK
+from spamnb.features.keys import GROUP_MASK, KEY_BITS
 from spamnb.features.tokens import BODY, VARIABLE
 from spamnb.models.arrays import Bools, Entries, Features, Floats, Ints
+
+_WORTH_BUCKETS = 5_000  # fewer keys are found sooner by bisection than the buckets are built
 
 
 def union(vocabularies: Sequence[Keys]) -> Keys:
@@ -17,32 +20,54 @@ def union(vocabularies: Sequence[Keys]) -> Keys:
     return tally_sorted(keys)[0]
 
 
-def columns_of(vocabulary: Keys, keys: Keys) -> Ints:
-    """Each key's column, or -1."""
-    if not len(vocabulary):
-        return np.full(len(keys), -1)
-    places = np.minimum(vocabulary.searchsorted(keys), len(vocabulary) - 1)
-    return np.where(vocabulary[places] == keys, places, -1)
+class Vocabulary:
+    def __init__(self, keys: Keys) -> None:
+        self.keys = keys
+        self._looked_up = 0
+        self._shift = KEY_BITS - len(keys).bit_length()
+
+    @cached_property
+    def _bucket_starts(self) -> NDArray[np.int32]:
+        """Keys are spread evenly, so their top bits lead to within a step or two of their place."""
+        buckets = (self.keys >> self._shift).view(np.int64)
+        starts = np.zeros(1 << KEY_BITS - self._shift, np.int32)
+        np.cumsum(np.bincount(buckets, minlength=len(starts))[:-1], out=starts[1:])
+        return starts
+
+    def columns_of(self, keys: Keys) -> Ints:
+        """Each key's column, or -1."""
+        if not len(self.keys):
+            return np.full(len(keys), -1)
+        self._looked_up += len(keys)
+        if self._looked_up < _WORTH_BUCKETS:
+            places = self.keys.searchsorted(keys)
+        else:
+            places = self._bucket_starts.take((keys >> self._shift).view(np.int64)).astype(np.intp)
+            for _ in range(2):
+                places += self.keys.take(places, mode="clip") < keys
+            further = np.flatnonzero(self.keys.take(places, mode="clip") < keys)
+            places[further] = self.keys.searchsorted(keys[further])
+        places[self.keys.take(places, mode="clip") != keys] = -1
+        return places
+
+    def features_of(self, batch: Batch) -> Features:
+        """A batch in this vocabulary's columns. Unknown tokens are ignored."""
+        places, spans = self.columns_of(batch.keys), batch.spans.astype(np.intp)
+        tokens = Entries(
+            batch.row.astype(np.intp),
+            places.repeat(spans),
+            batch.occurrences.astype(np.int32),
+            (batch.keys & GROUP_MASK != BODY).repeat(spans),
+            (batch.size, len(self.keys)),
+        )
+        if (places < 0).any():
+            tokens = tokens.where(tokens.column >= 0)
+        return Features(tokens, batch.continuous, batch.categorical)
 
 
 def is_variable(keys: Keys) -> Bools:
     variable: Bools = keys & GROUP_MASK == VARIABLE
     return variable
-
-
-def features_of(batch: Batch, vocabulary: Keys) -> Features:
-    """A batch in the vocabulary's columns. Unknown tokens are ignored."""
-    places = columns_of(vocabulary, batch.keys)
-    tokens = Entries(
-        batch.row.astype(np.intp),
-        places.repeat(batch.spans),
-        batch.occurrences.astype(np.int32),
-        (batch.keys & GROUP_MASK != BODY).repeat(batch.spans),
-        (batch.size, len(vocabulary)),
-    )
-    if (places < 0).any():
-        tokens = tokens.where(tokens.column >= 0)
-    return Features(tokens, batch.continuous, batch.categorical)
 
 
 def mutual_information(present: NDArray[np.int32], messages: Ints) -> Floats:

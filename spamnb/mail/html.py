@@ -85,7 +85,8 @@ def read_html(source: str, limits_hit: set[str]) -> Page:
     }
     sheet = "".join([s.partition(">")[2] for s, one in parsed.items() if one.markup == ("style",)])
     rules = css.simple_rules(sheet)
-    tags = {s: _with_rules(one, rules) if rules else one.tag for s, one in parsed.items()}
+    # Slicing gives plain tuples, which unpack faster than named ones.
+    tags = {s: (_with_rules(one, rules) if rules else one.tag)[:] for s, one in parsed.items()}
     # A rule too intricate to follow may have painted the page, so don't assume that it is white.
     page = css.Look(background=css.UNKNOWN if "background" in sheet else css.WHITE)
     shown, hidden = _lay_out(map(tags.__getitem__, sources), texts, page, limits_hit)
@@ -100,7 +101,10 @@ def read_html(source: str, limits_hit: set[str]) -> Page:
 
 
 def _lay_out(
-    tags: Iterable[_Tag], texts: list[str], look: css.Look, limits_hit: set[str]
+    tags: Iterable[tuple[str, int, str, str, tuple[str, ...]]],
+    texts: list[str],
+    look: css.Look,
+    limits_hit: set[str],
 ) -> tuple[list[str], list[str]]:
     """Sort the text after each tag into shown and hidden."""
     shown: list[str] = []
@@ -130,6 +134,8 @@ def _lay_out(
                 look, block, gap = outside.pop()
         elif style and css.restyle(look, style).removed:
             gap = ""
+        if not (text or gap):
+            continue
         if not look.hidden or (text.isspace() and not look.removed):
             shown.append(gap + text)
         else:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import cached_property
 
 from spamnb.mail import charsets, limits, plain, stamp, transfer
 from spamnb.mail.headers import decode_value, read_header
@@ -100,11 +99,15 @@ class Message:
         self._data = normalise(raw)
         self.header = read_header(self._data, 0, len(self._data))
         self.fields = without_leaks(self.header.fields)
+        self._content: Content | None = None
 
-    @cached_property
+    @property
     def content(self) -> Content:
-        limits_hit = {"header"} if self.header.oversized else set()
-        return Content(find_parts(self._data, self.header, limits_hit), limits_hit)
+        # Not cached_property: in Python 3.11 it has one lock for all the server's messages.
+        if self._content is None:
+            limits_hit = {"header"} if self.header.oversized else set()
+            self._content = Content(find_parts(self._data, self.header, limits_hit), limits_hit)
+        return self._content
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A process for each core and a thread for each connection, so no client waits for another."""
 
+import ctypes
 import logging
 import os
 import selectors
@@ -7,6 +8,7 @@ import signal
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from spamnb.server import protocol
@@ -20,6 +22,7 @@ _LINGER = 1.0  # seconds
 
 def serve(listener: socket.socket, answerer: Answerer, limits: Limits, jobs: int) -> None:
     """Run until SIGTERM or SIGINT, then finish the requests in hand."""
+    _keep_memory_flat()
     listener.setblocking(False)
     # Workers stop when this pipe closes, which also happens if the parent is killed.
     stop_reader, stop_writer = os.pipe()
@@ -53,10 +56,20 @@ def serve(listener: socket.socket, answerer: Answerer, limits: Limits, jobs: int
     log.info("stopped")
 
 
+def _keep_memory_flat() -> None:
+    """Left alone, glibc keeps the space of old models, separately for each of many threads."""
+    trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # from malloc.h
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(trim_threshold, 4 << 20)
+        mallopt(mmap_threshold, 1 << 20)
+        mallopt(arena_max, 1)
+
+
 class _Worker:
     def __init__(self, listener: socket.socket, answerer: Answerer, limits: Limits) -> None:
         self.listener, self.answerer, self.limits = listener, answerer, limits
         self.free_slots = threading.Semaphore(limits.max_connections)
+        self.threads = ThreadPoolExecutor(limits.max_connections)
         self.stopping = threading.Event()
 
     def run(self, stop_reader: int) -> None:
@@ -76,9 +89,7 @@ class _Worker:
             if not self.accept():
                 break
         self.listener.close()
-        for thread in threading.enumerate():
-            if thread is not threading.current_thread():
-                thread.join()
+        self.threads.shutdown()
 
     def accept(self) -> bool:
         try:
@@ -90,7 +101,7 @@ class _Worker:
             time.sleep(0.1)
             return False
         if self.free_slots.acquire(blocking=False):
-            threading.Thread(target=self.converse, args=[connection]).start()
+            self.threads.submit(self.converse, connection)
         else:
             refusal = Refusal(protocol.TEMPORARY, "Too many connections")
             log.info("refused: %s", refusal)

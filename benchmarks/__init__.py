@@ -1,0 +1,1 @@
+"""Run `make bench`, or one part of it: `python -m benchmarks.speed`."""

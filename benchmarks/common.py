@@ -1,0 +1,52 @@
+"""The public corpora, and printing results as Markdown tables."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from spamnb.features.batch import Wanted
+from spamnb.features.corpus import Corpus
+from spamnb.features.parallel import all_cores
+from spamnb.mail.stores import Mail
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("CORPORA", ROOT / "corpora" / "data"))
+SPAMNB = str(Path(sys.executable).with_name("spamnb"))
+JOBS = all_cores()
+
+
+class Labelled(NamedTuple):
+    mail: Mail
+    lot: int
+    """A number drawn from the content, which picks the message's fold."""
+
+
+@cache
+def load(name: str) -> list[Labelled]:
+    """Oldest first. Empty, with a remark, if only the optional Ling-Spam is missing."""
+    index = DATA / name / "index"
+    if not index.exists():
+        if name != "lingspam":
+            sys.exit(f"{index.parent} is missing; run `make corpora`")
+        print("Ling-Spam is missing, so its rows are left out; see corpora/README.md")
+        return []
+    found = []
+    for label, path in map(str.split, index.read_text().splitlines()):
+        raw = (index.parent / path).read_bytes()
+        lot = int.from_bytes(hashlib.sha256(raw).digest()[:6])
+        found.append(Labelled(Mail(str(index.parent / path), raw, label), lot))
+    return found
+
+
+def tokenized(mails: Iterable[Mail], wanted: Wanted) -> Corpus:
+    return Corpus.read(mails, ("ham", "spam"), wanted, JOBS)
+
+
+def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n## {title}\n\n| {' | '.join(heading)} |\n|{'---|' * len(heading)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
