@@ -18,6 +18,8 @@ def main() -> int:
         return run(arguments)
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()  # spares the exit a last search for cycles
 
 
 def _tune_runtime() -> None:

@@ -72,28 +72,23 @@ class Batch(NamedTuple):
 
 
 def extract(raws: Sequence[bytes], wanted: Wanted) -> Batch:
-    messages = [Message(raw) for raw in raws]
-    runs = [token_runs(one, wanted.words_only) if wanted.tokens else [] for one in messages]
+    if wanted.traits:
+        from spamnb.features.traits import categorical_traits, continuous_traits
+
+    runs, continuous, categorical, notes, digests, history = [], [], [], [], [], []
+    for message in map(Message, raws):  # all of one message at a time, while it is in the cache
+        runs.append(token_runs(message, wanted.words_only) if wanted.tokens else [])
+        continuous.append(continuous_traits(message) if wanted.traits else [])
+        categorical.append(categorical_traits(message) if wanted.traits else [])
+        notes.append(message.notes)
+        if wanted.digests:
+            digests.append(message.digest())
+        if wanted.history:
+            history.append((message.arrival(), message.body_digest()))
     spellings = set(spell(list(chain.from_iterable(runs)))) if wanted.names else ()
-    return Batch(
-        *_count(runs),
-        *_traits(messages, wanted.traits),
-        notes=[message.notes for message in messages],
-        digests=[message.digest() for message in messages if wanted.digests],
-        names={key_of(token): token for token in spellings},
-        history=[(one.arrival(), one.body_digest()) for one in messages if wanted.history],
-    )
-
-
-def _traits(messages: list[Message], wanted: bool) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    if not wanted:
-        return np.empty((len(messages), 0)), np.empty((len(messages), 0), np.int64)
-    from spamnb.features.traits import categorical_traits, continuous_traits
-
-    return (
-        np.array([continuous_traits(message) for message in messages]),
-        np.array([categorical_traits(message) for message in messages]),
-    )
+    names = {key_of(token): token for token in spellings}
+    traits = np.array(continuous, float), np.array(categorical, np.int64)
+    return Batch(*_count(runs), *traits, notes, digests, names, history)
 
 
 def _count(

@@ -10,7 +10,7 @@ import numpy as np
 
 from spamnb.errors import SpamnbError, reason
 from spamnb.features.batch import Batch, Keys, Wanted
-from spamnb.features.parallel import extract_all
+from spamnb.features.parallel import extract_all, one_ahead
 from spamnb.features.vocabulary import Vocabulary, best, mutual_information, union
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Bools, Features, Ints
@@ -66,7 +66,7 @@ class Corpus:
         self.history += batch.history
         self.names |= batch.names
         self._vocabularies.append(batch.keys)
-        if sum(map(len, self._vocabularies)) > 2 * len(self._vocabularies[0]):
+        if sum(map(len, self._vocabularies)) > 3 * len(self._vocabularies[0]):
             self._vocabularies = [union(self._vocabularies)]
         try:
             self._batches.append(
@@ -102,8 +102,8 @@ class Corpus:
         self, vocabulary: Vocabulary, chosen: Bools | None = None
     ) -> Iterator[tuple[Features, Ints]]:
         """The chosen messages a batch at a time, with their row numbers."""
-        for batch, rows in self._walk(chosen):
-            yield vocabulary.features_of(batch), rows
+        found = ((vocabulary.features_of(batch), rows) for batch, rows in self._walk(chosen))
+        return one_ahead(found) if len(self._batches) > 1 else found
 
     def presence(
         self, keys: Keys, labels: Ints, classes: int, chosen: Bools | None = None

@@ -5,12 +5,14 @@ import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import TypeVar
 
 from spamnb.errors import SpamnbError
 from spamnb.features.batch import MOST_MESSAGES, Batch, Wanted, extract
 from spamnb.mail.stores import Mail
 
-_BATCH_BYTES = 1_000_000
+Item = TypeVar("Item")
+_BATCH_BYTES = 800_000
 
 
 def all_cores() -> int:
@@ -28,6 +30,17 @@ def extract_all(
             yield chunk, extract([mail.raw for mail in chunk], wanted)
     else:
         yield from _in_processes(chain(opening, chunks), wanted, len(opening))
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Prepare the next item in a thread while the caller works. NumPy lets both run at once."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(items, 1))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(items, 1))
+            yield ready[0]
 
 
 def _chunks(mails: Iterable[Mail]) -> Iterator[list[Mail]]:

@@ -67,7 +67,9 @@ def spell(runs: list[Run]) -> Iterator[bytes]:
 
 def split_links(text: str) -> tuple[str, list[str]]:
     """The text without the addresses written in it, and those addresses."""
-    pieces = _URL.split(text.replace(" www.", " http://www.").replace("\nwww.", "\nhttp://www."))
+    if "www." in text:
+        text = text.replace(" www.", " http://www.").replace("\nwww.", "\nhttp://www.")
+    pieces = _URL.split(text)
     return " ".join(pieces[::2]), pieces[1::2]
 
 

@@ -74,7 +74,7 @@ def decode(data: bytes, *labels: str) -> str:
                 return labelled
     if damaged * 4 <= _beyond_ascii(text):
         return text
-    return data.decode(_guess(data[:20_000]), "replace")
+    return data.decode(_guess(data), "replace")
 
 
 @lru_cache(256)
@@ -115,6 +115,8 @@ def _beyond_ascii(text: str) -> int:
 
 def _guess(data: bytes) -> str:
     """Western text has accents among plain letters; other scripts have runs of high bytes."""
+    start = data.find(data.translate(None, _ASCII)[:1])
+    data = data[start : start + 3000]
     in_runs = sum(map(len, re.findall(rb"[\x80-\xff](?:[@-~]?[\x80-\xff]){2,}", data)))
     if in_runs * 2 < len(data.translate(None, _ASCII)):
         return _WESTERN

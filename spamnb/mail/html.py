@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from html import unescape
+from itertools import compress
 from typing import NamedTuple
 
 from spamnb.mail import css, limits
@@ -83,7 +84,8 @@ def read_html(source: str, limits_hit: set[str]) -> Page:
         tag: _parse_cached(tag) if len(tag) < _LONGEST_CACHED else _parse(tag)
         for tag in dict.fromkeys(sources)
     }
-    sheet = "".join([s.partition(">")[2] for s, one in parsed.items() if one.markup == ("style",)])
+    raw_texts = compress(sources, pieces[2::3])  # scripts, titles and style sheets
+    sheet = "".join([tag.partition(">")[2] for tag in raw_texts if tag[1:6].lower() == "style"])
     rules = css.simple_rules(sheet)
     # Slicing gives plain tuples, which unpack faster than named ones.
     tags = {s: (_with_rules(one, rules) if rules else one.tag)[:] for s, one in parsed.items()}

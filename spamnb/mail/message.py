@@ -54,7 +54,7 @@ class Content:
                 self._read(part, transfer.decode(limits.clip(part.body, share), part.encoding))
 
     def _read(self, part: Part, data: bytes) -> None:
-        if b"\0" not in data[:100]:  # in UTF-16, these bytes are not line ends
+        if b"\r" in data and b"\0" not in data[:100]:  # in UTF-16, these bytes are not line ends
             data = data.replace(b"\r\n", b"\n")
         if part.media_type in ("text/html", "text/x-amp-html") or _HTML_START.match(data):
             self._read_html(part, data)
