@@ -15,10 +15,10 @@ from spamnb.features import tokens
 from spamnb.features.batch import Keys
 from spamnb.features.parallel import extract_all
 from spamnb.features.vocabulary import Vocabulary
+from spamnb.kinds import KINDS
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Features, log_sum_exp
 from spamnb.models.kind import Kind
-from spamnb.models.registry import KINDS
 from spamnb.storage import archive, atomic
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from spamnb.api.verdict import DEFAULT_KIND, UNSURE
 from spamnb.errors import SpamnbError
 from spamnb.features.batch import Wanted
+from spamnb.kinds import KINDS
 from spamnb.models.arrays import Features
 from spamnb.models.kind import Kind
-from spamnb.models.registry import KINDS
 
 _ON_TRAITS = ("categorical", "gaussian", "gda")
 

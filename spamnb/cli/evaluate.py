@@ -15,7 +15,7 @@ from spamnb.cli.common import warn
 from spamnb.errors import SpamnbError, reason
 from spamnb.evaluation import protocols, summary
 from spamnb.features.batch import Wanted
-from spamnb.models.registry import KINDS
+from spamnb.kinds import KINDS
 
 
 @click.command()

@@ -14,9 +14,9 @@ from spamnb.cli import common
 from spamnb.cli.common import LISTED, say, warn
 from spamnb.features.batch import Wanted
 from spamnb.features.tokens import spell, token_runs
+from spamnb.kinds import KINDS
 from spamnb.mail.message import Message
 from spamnb.mail.stores import STDIN, Reader
-from spamnb.models.registry import KINDS
 from spamnb.storage.location import model_path
 from spamnb.text import tally
 

@@ -131,7 +131,7 @@ def recipe(agent: str, program: list[str], model: str, junk: str | None) -> str:
     if agent == "dovecot":
         return _DOVECOT.format(
             folder=DOVECOT_FOLDER,
-            junk=_quote(junk or "Junk", '\\"'),
+            junk=_quote(junk or "Junk", '"'),
             program=shlex.join(program),
             model=shlex.quote(model),
         )
@@ -151,5 +151,6 @@ def recipe(agent: str, program: list[str], model: str, junk: str | None) -> str:
     )
 
 
-def _quote(text: str, special: str = '\\"$`') -> str:
-    return '"' + "".join("\\" + each if each in special else each for each in text) + '"'
+def _quote(text: str, mark: str = "'") -> str:
+    """For maildrop, which expands $ and ` inside double quotes, or with mark='"' for Sieve."""
+    return mark + text.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark

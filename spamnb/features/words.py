@@ -68,7 +68,7 @@ def _fold_character(character: str) -> str:
     plain = unicodedata.normalize("NFKC", character)
     if category[0] in "LMN":
         # A whole phrase in one character would multiply the text.
-        return plain if len(plain) <= 4 and plain.isalnum() else character
+        return plain if len(plain) <= 4 else character
     if len(plain) == 1 and (plain.isascii() or plain.isalnum()):
         return plain
     return _MARKS.get(category, " ")

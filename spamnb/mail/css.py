@@ -7,6 +7,10 @@ from typing import NamedTuple
 UNKNOWN = "unknown"
 WHITE = "#ffffff"
 _NAMED_COLOURS = {"white": WHITE, "black": "#000000"}
+_RELEVANT = re.compile(
+    r";\s*+(display|visibility|opacity|overflow|color|background(?:-color)?|font(?:-size)?"
+    r"|(?:max-)?(?:height|width)|top|(?:margin-)?left|text-indent)\s*+:\s*+([^;!]*+)"
+)
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))([a-z%]*)")
 _RELATIVE_UNITS = {"em": 16.0, "%": 0.16, "ex": 8.0}
 _PIXELS_PER_UNIT = {**_RELATIVE_UNITS, "rem": 16.0, "pt": 1.33, "mm": 3.8, "cm": 38.0, "in": 96.0}
@@ -27,13 +31,15 @@ class Look(NamedTuple):
     """The upshot of the others."""
 
 
-def declarations(style: str) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for declaration in _without_comments(style.lower()).split(";"):
-        name, colon, value = declaration.partition(":")
-        if colon:
-            found[name.strip()] = value.partition("!")[0].strip()
-    return found
+class Style(NamedTuple):
+    """What an element says of its own look. None and "" leave it to the parent."""
+
+    removed: bool
+    invisible: bool | None
+    tiny: bool | None
+    colour: str
+    background: str
+    boxed: bool
 
 
 def simple_rules(sheet: str) -> dict[str, str]:
@@ -58,19 +64,30 @@ def _without_comments(text: str) -> str:
 
 
 @lru_cache(4096)
-def restyle(parent: Look, style: str) -> Look:
-    """The look of an element with this style inside that parent."""
-    own = declarations(style)
-    visibility = own.get("visibility")
-    background = own.get("background-color") or own.get("background", "")
-    if "url(" in style or "gradient(" in style:
+def read_style(declarations: str) -> Style:
+    found = _RELEVANT.findall(";" + _without_comments(declarations.lower()))
+    own = {name: value.rstrip() for name, value in found}
+    background = _colour(own.get("background-color") or own.get("background", ""))
+    if "url(" in declarations or "gradient(" in declarations:
         background = UNKNOWN
-    background = _colour(background).replace("transparent", "") or parent.background
-    colour = _colour(own.get("color", "")) or parent.colour
+    return Style(
+        _is_removed(own),
+        {"hidden": True, "collapse": True, "visible": False}.get(own.get("visibility", "")),
+        _is_tiny(own),
+        _colour(own.get("color", "")),
+        "" if background == "transparent" else background,
+        own.get("display", "").startswith(("block", "table", "flex")),
+    )
+
+
+@lru_cache(4096)
+def restyle(parent: Look, style: Style) -> Look:
+    """The look of an element with this style inside that parent."""
+    colour, background = style.colour or parent.colour, style.background or parent.background
     ways_to_hide = (
-        parent.removed or _is_removed(own),
-        visibility in ("hidden", "collapse") or (parent.invisible and visibility != "visible"),
-        _is_tiny(own, parent.tiny),
+        parent.removed or style.removed,
+        parent.invisible if style.invisible is None else style.invisible,
+        parent.tiny if style.tiny is None else style.tiny,
     )
     unreadable = colour in (background, "transparent") and colour != UNKNOWN
     return Look(*ways_to_hide, colour, background, any(ways_to_hide) or unreadable)
@@ -96,7 +113,7 @@ def _is_removed(own: dict[str, str]) -> bool:
     )
 
 
-def _is_tiny(own: dict[str, str], inherited: bool) -> bool:
+def _is_tiny(own: dict[str, str]) -> bool | None:
     size = own.get("font-size")
     if size is None and "font" in own:
         sizes = [
@@ -104,10 +121,11 @@ def _is_tiny(own: dict[str, str], inherited: bool) -> bool:
         ]
         size = sizes[0] if sizes else None
     if size is None or size == "inherit":
-        return inherited
+        return None
+    if _pixels(size) < _SMALLEST_LEGIBLE:
+        return True
     length = _LENGTH.match(size)
-    relative = length is not None and length[2] in _RELATIVE_UNITS
-    return (inherited and relative) or _pixels(size) < _SMALLEST_LEGIBLE
+    return None if length and length[2] in _RELATIVE_UNITS else False
 
 
 @lru_cache(1024)

@@ -18,6 +18,7 @@ _MAIN_FIELDS = (
 )  # fmt: skip
 _MAIN_FIELD_BYTES = 2_000
 _ENCODED_WORD = rb"=\?([^?\s]{0,40})\?([bBqQ])\?([^?]*+(?:\?(?!=)[^?]*+){0,3})(?:\?=|\Z)"
+_LAST_BASE64_CHARACTERS = b"=", b"=", b"AQgw=", b"AEIMQUYcgkosw048="  # by length modulo 4
 _PARAMETER = re.compile(rb"""[;\s]([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^;\s]*))""")
 
 
@@ -70,19 +71,33 @@ def decode_value(value: bytes, charset: str = "") -> str:
         return charsets.decode(value, charset if not value.isascii() else "")
     # Neighbouring encoded words are joined as bytes: mailers split words, and even characters.
     pieces = re.split(_ENCODED_WORD, value)
-    runs: list[tuple[str, list[bytes]]] = []
+    runs: list[tuple[str, bytes, list[bytes]]] = []  # charset, encoding, texts
     for at in range(0, len(pieces) - 1, 4):
         between, label, encoding, text = pieces[at : at + 4]
         if between.strip() or not at:
-            runs.append(("", [between]))
-        name = label.decode("latin-1").partition("*")[0].lower() or "utf-8"
-        data = transfer.base64(text) if encoding in b"bB" else binascii.a2b_qp(text, header=True)
-        if runs[-1][0] == name and not charsets.marked_codec(data):
-            runs[-1][1].append(data)
+            runs.append((charset, b"", [between]))
+        name = label.decode("latin-1").partition("*")[0].lower()
+        if runs[-1][:2] == (name, encoding.lower()) and "16" not in name:  # UTF-16 repeats its mark
+            runs[-1][2].append(text)
         else:
-            runs.append((name, [data]))
-    runs.append(("", [pieces[-1]]))
-    return "".join(charsets.decode(b"".join(data), name, charset) for name, data in runs)
+            runs.append((name, encoding.lower(), [text]))
+    runs.append((charset, b"", [pieces[-1]]))
+    return "".join(charsets.decode(_unencode(how, texts), name) for name, how, texts in runs)
+
+
+def _unencode(encoding: bytes, texts: list[bytes]) -> bytes:
+    if encoding != b"b":
+        return binascii.a2b_qp(b"".join(texts), header=True) if encoding else texts[0]
+    # A word may just lack its padding. If the spare bits at its end are set, the next carries on.
+    joined = bytearray()
+    length = 0
+    for text in texts:
+        joined += text
+        length += len(text)
+        if text[-1:] in _LAST_BASE64_CHARACTERS[length % 4]:
+            joined += b"="
+            length = 0
+    return transfer.base64(bytes(joined))
 
 
 def parameters(value: bytes) -> dict[str, bytes]:

@@ -32,6 +32,7 @@ _BLOCKS = frozenset(
 )
 _GAPS = frozenset({"br", "hr", "img", "input"})
 _EMPTY = _GAPS | frozenset("area base col embed link meta param source track wbr".split())
+_KNOWN = _BLOCKS | _EMPTY | {"a", "b", "font", "i", "span"}
 _UNSHOWN = frozenset({"script", "style", "title"})
 # The open blocks that a new block ends without an end tag.
 _ENDS = {
@@ -45,7 +46,7 @@ _PRESENTATION = {
     "href": "color:blue;",
 }  # fmt: skip
 _FREE_TEXT = frozenset({"href", "src", "alt", "title", "id", "value"})
-_LONGEST_CACHED = 2_000
+_LONGEST_STYLE = 2_000
 
 
 class Page(NamedTuple):
@@ -54,41 +55,48 @@ class Page(NamedTuple):
     links: list[str]
     images: list[str]
     markup: set[str]
-    """Tag names and attributes, as in `td` and `td.align=center`."""
+    """Tag names and attributes, as in `td`, `td.align` and `align=center`."""
+    distinct_tags: int
 
 
 _OPENS, _CLOSES, _STANDS_ALONE = range(3)
 
 
-class _Tag(NamedTuple):
-    name: str
-    role: int = _STANDS_ALONE
-    style: str = ""
-    gap: str = ""
-    """A line break, if the tag parts the words on its two sides."""
-    ends: tuple[str, ...] = ()
+_Tag = tuple[str, int, css.Style | None, str, tuple[str, ...]]
+"""Name, role, style, a line break if it parts words, and the open blocks that it ends.
+
+The loop over tags unpacks plain tuples much faster than named ones.
+"""
+
+
+_NOTHING: _Tag = "", _STANDS_ALONE, None, "", ()
 
 
 class _Parsed(NamedTuple):
     tag: _Tag
     markup: tuple[str, ...] = ()
     address: str = ""
+    style: str = ""
     classes: str = ""
     id: str = ""
 
 
-def read_html(source: str, limits_hit: set[str]) -> Page:
+def read_html(source: str, tags_allowed: int, limits_hit: set[str]) -> Page:
     pieces = _MARKUP.split(source)
     sources, texts = pieces[1::3], pieces[3::3]
+    distinct = list(dict.fromkeys(sources))
     parsed = {
-        tag: _parse_cached(tag) if len(tag) < _LONGEST_CACHED else _parse(tag)
-        for tag in dict.fromkeys(sources)
+        tag: _parse_cached(tag) if len(tag) < _LONGEST_STYLE else _parse(tag)
+        for tag in distinct[:tags_allowed]
     }
+    for tag in distinct[tags_allowed:]:
+        limits_hit.add("tags")
+        named = _NAME.match(tag)
+        parsed[tag] = _parse_cached(named[0] if named and named[1].lower() in _KNOWN else "")
     raw_texts = compress(sources, pieces[2::3])  # scripts, titles and style sheets
     sheet = "".join([tag.partition(">")[2] for tag in raw_texts if tag[1:6].lower() == "style"])
     rules = css.simple_rules(sheet)
-    # Slicing gives plain tuples, which unpack faster than named ones.
-    tags = {s: (_with_rules(one, rules) if rules else one.tag)[:] for s, one in parsed.items()}
+    tags = {tag: _styled(one, rules) if rules else one.tag for tag, one in parsed.items()}
     # A rule too intricate to follow may have painted the page, so don't assume that it is white.
     page = css.Look(background=css.UNKNOWN if "background" in sheet else css.WHITE)
     shown, hidden = _lay_out(map(tags.__getitem__, sources), texts, page, limits_hit)
@@ -96,14 +104,15 @@ def read_html(source: str, limits_hit: set[str]) -> Page:
     return Page(
         _unescape(pieces[0] + "".join(shown)),
         sum(map(str.isalnum, _unescape("".join(hidden)))),
-        [one.address for one in addressed if one.tag.name != "img"],
-        [one.address for one in addressed if one.tag.name == "img"],
+        [one.address for one in addressed if one.tag[0] != "img"],
+        [one.address for one in addressed if one.tag[0] == "img"],
         set().union(*[one.markup for one in parsed.values()]),
+        len(distinct),
     )
 
 
 def _lay_out(
-    tags: Iterable[tuple[str, int, str, str, tuple[str, ...]]],
+    tags: Iterable[_Tag],
     texts: list[str],
     look: css.Look,
     limits_hit: set[str],
@@ -113,6 +122,7 @@ def _lay_out(
     hidden: list[str] = []
     names = [""]  # of the open elements
     outside: list[tuple[css.Look, int, str]] = []  # for each: what to go back to, and its gap
+    not_open: set[str] = set()  # spares each stray end tag a search of them
     block = 0  # where the innermost block is in `names`
     for (name, role, style, gap, ends), text in zip(tags, texts, strict=True):
         if role == _OPENS:
@@ -127,14 +137,18 @@ def _lay_out(
                 if ends:
                     block = len(names)
                 names.append(name)
+                if not_open:
+                    not_open.discard(name)
             else:
                 limits_hit.add("nesting")
         elif role == _CLOSES:
-            if name == names[-1] or name in names:
+            if name == names[-1] or (name not in not_open and name in names):
                 while names.pop() != name:
                     outside.pop()
                 look, block, gap = outside.pop()
-        elif style and css.restyle(look, style).removed:
+            else:
+                not_open.add(name)
+        elif style and style.removed:
             gap = ""
         if not (text or gap):
             continue
@@ -150,13 +164,13 @@ def _lay_out(
 def _parse(source: str) -> _Parsed:
     named = _NAME.match(source)
     if not named:
-        return _Parsed(_Tag(""))
+        return _Parsed(_NOTHING)
     name = named[1].lower()
     gap = "\n" if name in _BLOCKS or name in _GAPS else ""
     if source[1] == "/":  # browsers keep the body open to the end
-        return _Parsed(_Tag(name, _STANDS_ALONE if name in ("body", "html") else _CLOSES, "", gap))
+        return _Parsed(_NOTHING if name in ("body", "html") else (name, _CLOSES, None, gap, ()))
     if name in _UNSHOWN:
-        return _Parsed(_Tag(name), (name,))
+        return _Parsed(_NOTHING, (name,))
     found = reversed(_ATTRIBUTE.findall(source, named.end()))  # the first of a name counts
     attributes = {key.lower(): double or single or bare for key, double, single, bare in found}
     markup, style = [name], "display:none;" if name == "template" else ""
@@ -167,15 +181,17 @@ def _parse(source: str) -> _Parsed:
         if key in _PRESENTATION:
             style += _PRESENTATION[key].format(value)
     if "style" in attributes:
-        style += _unescape(attributes["style"][:_LONGEST_CACHED])
-        gap = gap or _gap_of(style)
+        style += _unescape(attributes["style"][:_LONGEST_STYLE])
+    style = style[-_LONGEST_STYLE:]
+    own = css.read_style(style) if style else None
     role = _STANDS_ALONE if name in _EMPTY else _OPENS
     ends = _ENDS.get(name, ("p",)) if name in _BLOCKS else ()
     address = attributes.get("href") or attributes.get("src") or attributes.get("action")
     return _Parsed(
-        _Tag(name, role, style[-_LONGEST_CACHED:], gap, ends),
+        (name, role, own, "\n" if own and own.boxed else gap, ends),
         tuple(markup),
         _unescape(address) if address else "",
+        style,
         attributes.get("class", ""),
         attributes.get("id", ""),
     )
@@ -184,22 +200,18 @@ def _parse(source: str) -> _Parsed:
 _parse_cached = lru_cache(8192)(_parse)  # one sender's mail repeats the same tags
 
 
-def _with_rules(parsed: _Parsed, rules: dict[str, str]) -> _Tag:
-    tag = parsed.tag
-    if tag.role == _CLOSES or not (parsed.classes or parsed.id or tag.name in rules):
+def _styled(parsed: _Parsed, rules: dict[str, str]) -> _Tag:
+    """The tag with the style sheet's rules for it, and then its own style."""
+    name, role, _, gap, ends = tag = parsed.tag
+    if role == _CLOSES or not (parsed.classes or parsed.id or name in rules):
         return tag
     classes = parsed.classes.lower().split()[:20]
-    selectors = [tag.name, *(f"{of}.{each}" for of in ("", tag.name) for each in classes)]
+    selectors = [name, *(f"{of}.{each}" for of in ("", name) for each in classes)]
     matching = [rules[one] for one in (*selectors, "#" + parsed.id.lower()) if one in rules]
     if not matching:
         return tag
-    style = ";".join([*matching, tag.style])[-_LONGEST_CACHED:]
-    return tag._replace(style=style, gap=tag.gap or _gap_of(style))
-
-
-def _gap_of(style: str) -> str:
-    boxed = "display" in style and re.search(r"display\s*+:\s*+(?:block|table|flex)", style)
-    return "\n" if boxed else ""
+    style = css.read_style(";".join([*matching, parsed.style])[-_LONGEST_STYLE:])
+    return name, role, style, "\n" if style.boxed else gap, ends
 
 
 def _unescape(text: str) -> str:

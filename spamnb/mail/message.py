@@ -11,6 +11,7 @@ from spamnb.mail.provenance import AUTHOR_FIELDS, without_leaks
 _META_CHARSET = (
     rb"""(?i)<(?:meta[^<>]{0,200}?charset|\?xml[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
 )
+_PASTED_HEADER = rb"(?i)\n++(?:from |(?:from|received|return-path|delivered-to):).*\n(?:\s|\S+:)"
 _HTML_START = re.compile(rb"(?i)\s*+<(?:!doctype html|html|head|body)[\s>]")
 
 
@@ -21,6 +22,8 @@ def normalise(raw: bytes) -> bytes:
         data = data[3:] if codec == "utf-8-sig" else data.decode(codec, "replace").encode()
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if data.startswith(b"\n") and re.match(_PASTED_HEADER, data):
+        data = data.lstrip()
     data = data[stamp.envelope_length(data) :]
     if b">From " in data:
         data = re.sub(rb"\n>++From ", b"\nFrom ", data)
@@ -44,6 +47,7 @@ class Content:
         self.images: list[str] = []
         self.markup: set[str] = set()
         self.hidden_characters = 0
+        self._tags_allowed = limits.HTML_TAGS
         self.charset = next((part.charset for part in parts if part.charset), "")
         self.filenames = [decode_value(p.filename, self.charset) for p in parts if p.filename]
         share = _fair_share([len(part.body) for part in parts], limits.TEXT_BYTES)
@@ -74,7 +78,8 @@ class Content:
 
         meta = None if data.isascii() else re.search(_META_CHARSET, data[:8192])
         source = charsets.decode(data, part.charset, meta[1].decode() if meta else "")
-        page = read_html(source, self.limits_hit)
+        page = read_html(source, self._tags_allowed, self.limits_hit)
+        self._tags_allowed = max(self._tags_allowed - page.distinct_tags, 0)
         self.texts.append(page.text)
         self.links += page.links
         self.images += page.images

@@ -57,7 +57,7 @@ class _Walk:
     def __init__(self, limits_hit: set[str]) -> None:
         self.parts: list[Part] = []
         self.limits_hit = limits_hit
-        self.boundaries_left = limits.MIME_PARTS
+        self.boundaries_left: float = limits.MIME_PARTS
 
     def entity(
         self, data: bytes, header: Header, end: int, depth: int, default_type: str = "text/plain"
@@ -110,13 +110,14 @@ class _Walk:
         spans: list[tuple[int, int]] = []
         at = max(start - 1, 0)
         while self.boundaries_left > 0 and (found := data.find(marker, at, end)) >= 0:
-            self.boundaries_left -= 1
             at = data.find(b"\n", found + 1, end)
             if at < 0:
                 at = end
             rest = data[found + len(marker) : at].rstrip()
             if rest not in (b"", b"--"):
-                continue  # a longer boundary that starts with ours
+                self.boundaries_left -= 0.01  # a longer boundary that starts with ours: no part
+                continue
+            self.boundaries_left -= 1
             if spans:
                 spans[-1] = min(spans[-1][0], found), found
             if rest:
@@ -129,7 +130,7 @@ class _Walk:
         self.limits_hit.add(limit)
         if len(self.parts) > 2 * limits.MIME_PARTS:
             return
-        pieces = re.split(rb"\n--\S.*\n?", limits.clip(rest, _SALVAGED_BYTES))
+        pieces = re.split(rb"(?m)^--\S.*\n?", limits.clip(rest, _SALVAGED_BYTES))
         pieces.sort(key=lambda piece: len(piece) - piece.find(b"\n\n"), reverse=True)
         for piece in pieces[:_SALVAGED_PARTS]:
             header = read_header(piece, 0, len(piece), _PART_HEADER_BYTES)

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from spamnb.mail.headers import Field
+from spamnb.mail.headers import Field, decode_value
 
 # Fields that stay the same in every copy of a message. With the body, they are its identity.
 AUTHOR_FIELDS = frozenset(
@@ -38,10 +38,17 @@ def _is_leak(name: bytes) -> bool:
     return name in _LEAKS or name.startswith(_LEAK_PREFIXES) or any(w in name for w in _LEAK_WORDS)
 
 
+def _untagged(subject: bytes) -> bytes:
+    if subject.startswith(b"=?") and subject.isascii():
+        decoded = decode_value(subject).encode(errors="replace")
+        subject = decoded if _SUBJECT_TAG.match(decoded) else subject
+    return _SUBJECT_TAG.sub(b"", subject)
+
+
 def without_leaks(fields: list[Field]) -> list[Field]:
     """Drop what was added after delivery or by another filter, subject tags included."""
     return [
-        (name, _SUBJECT_TAG.sub(b"", value) if name == b"subject" else value)
+        (name, _untagged(value) if name == b"subject" else value)
         for name, value in fields
         if not _is_leak(name) and not (name == b"precedence" and b"junk" in value.lower())
     ]

@@ -85,6 +85,10 @@ class Features(NamedTuple):
             np.asarray(nothing if categorical is None else categorical).astype(np.intp),
         )
 
+    @property
+    def widths(self) -> list[int]:
+        return [block.shape[1] for block in self]
+
     @classmethod
     def join(cls, parts: Sequence["Features"]) -> "Features":
         tokens, continuous, categorical = zip(*parts, strict=True)

@@ -31,12 +31,18 @@ class Kind(ABC):
 
     def fit(self, x: Any, y: Any) -> Self:
         """Fit on a plain array, or on Features, and whole-number labels."""
-        labels = np.asarray(y, np.intp)
-        self.fit_all(self._coerce(x), labels, max(int(labels.max()) + 1, 2))
+        features, labels = self._coerce(x), np.asarray(y, np.intp)
+        if labels.shape != features.tokens.shape[:1] or (labels < 0).any():
+            raise ValueError("y must hold one label for each row: 0, 1, 2, ...")
+        self._widths = features.widths
+        self.fit_all(features, labels, max(int(labels.max()) + 1, 2))
         return self
 
     def predict_log_proba(self, x: Any) -> Floats:
-        scores = self.log_scores(self._coerce(x))
+        features = self._coerce(x)
+        if features.widths != self._widths:
+            raise ValueError("x must have the columns that the model was fitted on")
+        scores = self.log_scores(features)
         return scores - log_sum_exp(scores)[:, None]
 
     def _coerce(self, x: Any) -> Features:

@@ -55,7 +55,7 @@ def _optimise(design: Any, targets: Floats, alpha: float) -> Floats:
     fixed = int(targets.shape[1] == 2)
     shape = design.shape[1], targets.shape[1] - fixed
     penalty = np.append(np.full(shape[0] - 1, alpha), 1e-12)[:, None]
-    probabilities = np.empty_like(targets)
+    latest, probabilities = np.zeros(shape[0] * shape[1]), np.empty_like(targets)
 
     def scores_of(flat: Floats) -> Floats:
         return np.pad(design @ flat.reshape(shape), ((0, 0), (fixed, 0)))
@@ -67,14 +67,18 @@ def _optimise(design: Any, targets: Floats, alpha: float) -> Floats:
     def loss(flat: Floats) -> tuple[float, Floats]:
         scores = scores_of(flat)
         scores -= log_sum_exp(scores)[:, None]
-        probabilities[:] = np.exp(scores)
+        latest[:], probabilities[:] = flat, np.exp(scores)
         value = (penalty * flat.reshape(shape) ** 2).sum() / 2 - (targets * scores).sum()
         return float(value), pull_back(probabilities - targets, flat)
 
-    def curvature(_: Floats, direction: Floats) -> Floats:
+    def curvature(flat: Floats, direction: Floats) -> Floats:
+        if not np.array_equal(flat, latest):  # the last step tried was turned down
+            loss(flat)
         change = probabilities * scores_of(direction)
         return pull_back(change - probabilities * change.sum(axis=1, keepdims=True), direction)
 
-    start = np.zeros(shape[0] * shape[1])
-    found = minimize(loss, start, method="Newton-CG", jac=True, hessp=curvature, tol=1e-10)
+    options = {"gtol": 1e-6, "maxiter": 200}
+    found = minimize(
+        loss, latest.copy(), method="trust-ncg", jac=True, hessp=curvature, options=options
+    )
     return np.pad(found.x.reshape(shape), ((0, 0), (fixed, 0)))

@@ -1,5 +1,6 @@
-"""The kinds by name."""
+"""The kinds, for use on plain arrays. docs/api.md says what stays compatible."""
 
+from spamnb.models.arrays import Features
 from spamnb.models.bernoulli import Bernoulli
 from spamnb.models.calibrated import Calibrated
 from spamnb.models.categorical import Categorical
@@ -10,13 +11,12 @@ from spamnb.models.logistic import Logistic
 from spamnb.models.mixed import Mixed
 from spamnb.models.multinomial import Multinomial
 
+__all__ = [
+    "GDA", "Bernoulli", "Calibrated", "Categorical", "Features", "Gaussian", "Logistic", "Mixed",
+    "Multinomial",
+]  # fmt: skip
+
 KINDS: dict[str, type[Kind]] = {
-    "calibrated": Calibrated,
-    "bernoulli": Bernoulli,
-    "multinomial": Multinomial,
-    "categorical": Categorical,
-    "gaussian": Gaussian,
-    "mixed": Mixed,
-    "gda": GDA,
-    "logistic": Logistic,
+    kind.__name__.lower(): kind
+    for kind in (Calibrated, Bernoulli, Multinomial, Categorical, Gaussian, Mixed, GDA, Logistic)
 }
