@@ -14,8 +14,8 @@ from spamnb.evaluation import plots, summary
 from spamnb.evaluation.metrics import ranking_error
 from spamnb.evaluation.protocols import PROTOCOLS, Bench
 from spamnb.features.batch import Wanted
+from spamnb.kinds import KINDS
 from spamnb.mail.stores import Mail
-from spamnb.models.registry import KINDS
 
 ON_TRAITS = Settings("logistic", traits=True)
 # Androutsopoulos et al. (2000), Table 2: variant, lambda, attributes, recall, precision.

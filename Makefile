@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+DEMO_MODEL = --model build/demo/model.npz
+
+.PHONY: demo test lint corpora bench
+
+demo: $(VENV)/installed
+	rm -rf build/demo
+	$(BIN)/spamnb train corpora/sample/ham corpora/sample/spam $(DEMO_MODEL)
+	$(BIN)/spamnb classify corpora/sample/new $(DEMO_MODEL)
+	$(BIN)/spamnb explain corpora/sample/new/spam-parcel.eml $(DEMO_MODEL)
+
+test: $(VENV)/installed-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/installed-test $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+corpora:
+	$(PYTHON) corpora/fetch.py $(if $(LINGSPAM),--lingspam "$(LINGSPAM)")
+
+bench: $(VENV)/installed-test corpora
+	@command -v bogofilter >/dev/null && command -v spamc >/dev/null || \
+		{ echo "make bench needs bogofilter and spamc (Debian: bogofilter-bdb spamc)"; exit 1; }
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.corrections
+	$(BIN)/python -m benchmarks.kinds
+	$(BIN)/python -m benchmarks.speed $(if $(LARGE),--large)
+	$(BIN)/python -m benchmarks.hostile
+	$(BIN)/python -m benchmarks.server
+
+# The compat mode is a plain path entry, which adds nothing to each start of the filter.
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--config-settings editable_mode=compat
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/installed-%: $(VENV)/installed
+	$(INSTALL) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,93 @@
+"""The printed configurations, run by the real delivery agents."""
+
+import mailbox
+import os
+import re
+import subprocess
+
+import pytest
+
+import spamnb
+from tests.support import A_HAM, A_SPAM, ROOT, SPAM, UNSURE, process, program
+
+HAM_MAIL, SPAM_MAIL = A_HAM.read_bytes(), A_SPAM.read_bytes()
+
+
+def stored(maildir):
+    return sorted(path.read_bytes().rstrip() for path in maildir.glob("new/*"))
+
+
+def stamped(classifier, raw):
+    return classifier.filter(raw).rstrip().replace(b"\nX-Unheard", b"\nX-Label: unsure\nX-Unheard")
+
+
+def deliver(agent, recipe, home, *messages):
+    rules = home / "rules"
+    rules.write_bytes(
+        f'HOME="{home}"\nMAILDIR="{home}"\nDEFAULT="{home}/Maildir/"\n'.encode() + recipe
+    )
+    rules.chmod(0o600)
+    for raw in messages:
+        command = [program(agent), *["-m"] * (agent == "procmail"), rules]
+        subprocess.run(command, input=raw, cwd=home, env={"HOME": str(home)}, check=True)
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    mailbox.Maildir(tmp_path / "Maildir")
+    return tmp_path / "Maildir"
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+@pytest.mark.parametrize("name", ["plain", 'it\'s a "$HOME" `x`; #\\ é'])
+def test_spam_is_filed_and_unsure_mail_marked(agent, name, model, inbox, tmp_path):
+    classifier, junk = spamnb.load(model), tmp_path / f"junk {name}"
+    recipe = process(
+        "setup", agent, "-m", model.rename(tmp_path / name), "--junk", f"{junk}/"
+    ).stdout
+    deliver(agent, recipe, tmp_path, HAM_MAIL, b"x-spamnb: ham;\n" + SPAM_MAIL, UNSURE)
+    assert stored(junk) == [stamped(classifier, SPAM_MAIL)]
+    assert stored(inbox) == [stamped(classifier, HAM_MAIL), stamped(classifier, UNSURE)]
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+def test_without_a_model_mail_is_delivered_intact(agent, inbox, tmp_path):
+    deliver(agent, process("setup", agent).stdout, tmp_path, SPAM_MAIL)
+    assert stored(inbox) == [SPAM_MAIL.rstrip()]
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+def test_without_a_maildir_spam_goes_to_an_mbox(agent, model, tmp_path):
+    # maildrop writes its own `From ` line.
+    envelope = b"From a@example.org Tue Mar  4 09:15:00 2025\n" * (agent == "procmail")
+    deliver(
+        agent, process("setup", agent).stdout, tmp_path, envelope + SPAM_MAIL, envelope + SPAM_MAIL
+    )
+    assert [one["X-Spamnb"][:5] for one in mailbox.mbox(tmp_path / "Junk")] == ["spam;"] * 2
+
+
+def test_the_readmes_recipe(model, inbox, tmp_path):
+    (tmp_path / ".local" / "bin").mkdir(parents=True)
+    installed = re.search(rb"\| (\S+) filter", process("setup", "procmail").stdout)[1]
+    (tmp_path / ".local" / "bin" / "spamnb").symlink_to(os.fsdecode(installed))
+    recipe = re.search(rb"```procmail\n(.*?)```", (ROOT / "README.md").read_bytes(), re.S)[1]
+    deliver("procmail", recipe, tmp_path, SPAM_MAIL)
+    assert stored(inbox) == [SPAM_MAIL.rstrip()]
+    classifier = spamnb.load(model)
+    classifier.save(tmp_path / ".local" / "share" / "spamnb" / "model.npz")
+    deliver("procmail", recipe, tmp_path, HAM_MAIL, SPAM_MAIL)
+    assert stored(inbox / ".Junk") == [stamped(classifier, SPAM_MAIL)]
+    assert stamped(classifier, HAM_MAIL) in stored(inbox)
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop", "dovecot"])
+def test_check_says_what_is_wrong(agent, cli):
+    cli("setup", agent, "--check").assert_refused("no model", "spamnb train")
+    cli("learn", "--spam", SPAM)
+    status, out, _ = cli("setup", agent, "--check")
+    assert status == 0
+    assert "10 more ham" in out
+
+
+def test_a_line_break_in_a_path_cannot_add_a_rule(cli):
+    cli("setup", "procmail", "--junk", "Junk\n:0\n/dev/null").assert_refused("control character")

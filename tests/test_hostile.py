@@ -1,0 +1,51 @@
+"""Padding and garbage neither crash the filter nor hide a message's words."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import spamnb
+from benchmarks.hostile import MESSAGES
+from tests import fuzz
+from tests.support import process
+
+LIMITS = {
+    "20 MB line": "text limit",
+    "3,000 nested parts": "depth limit",
+    "200,000 parts": "part limit",
+    "200,000 nested tags": "nesting limit",
+    "200,000 distinct styles": "tag limit",
+    "200,000 headers": "header limit",
+    "100,000 encoded words": "header limit",
+}
+FRAGMENTS = [
+    b"\n", b"\n\n", b"\r", b"\r\n", b" ", b"\0", b";", b'"', b"\xff\xfe", b"\xe2\x80\xa8",
+    b"\xed\xa0\x80",
+    b"From ", b"Subject:", b"Received: x;", b"Date: 1 Jan 99999 1:1", b"Link:",
+    b"=?utf-7?q?+2AA-?=",
+    b"=?utf-16?b?", b"?=", b"Content-Type: multipart/mixed; boundary=b\n", b"--b\n", b"--b--\n",
+    b"Content-Type: text/html", b"Content-Type: message/rfc822\n", b";charset=", b"utf-32", b"hz",
+    b";name*1*=%ff'", b"Content-Transfer-Encoding: base64\n", b"QUJD", b"=", b"<p ", b"</p>",
+    b"<td>",
+    b">", b"<style>", b"{", b"}", b"style=color:rgb(", b"href=http://", b"&#", b"99999999", b"<!--",
+    b"X-Spamnb: x", b"\x1b$B", "猫".encode(), b"word",
+]  # fmt: skip
+garbage = st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=4), max_size=40).map(b"".join)
+
+
+@pytest.mark.parametrize("name", MESSAGES)
+def test_padding_hides_nothing_and_the_mail_is_delivered_whole(name, trained):
+    raw = MESSAGES[name]()
+    assert "payload" in spamnb.tokenize(raw)
+    done = process("filter", "-m", trained, stdin=raw)
+    assert done.returncode == 0
+    intact = done.stdout.partition(b"\n")[2] == raw
+    assert intact
+    if name in LIMITS:
+        assert LIMITS[name] in done.stderr.decode()
+
+
+@settings(max_examples=600)
+@given(garbage)
+def test_any_bytes_give_sound_tokens(raw):
+    fuzz.check(raw)

@@ -1,0 +1,78 @@
+import pytest
+
+from spamnb import tokenize
+from tests.support import body_words, mail
+
+
+def page(html):
+    return mail(html, "text/html; charset=utf-8")
+
+
+@pytest.mark.parametrize(
+    ("html", "seen"),
+    [
+        ("o<wbr>n<unknown>e</unknown><!---->s", "ones"),
+        ("one<br>two<p>three</p>four<hr/>five", "one two three four five"),
+        ("<table><tr><td>one<td>two<tr><th>three</table>", "one two three"),
+        ("<a style='display:block'>one</a><a style='display: block'>two</a>", "one two"),
+        ("caf&eacute; &#x66;r&#0000000000101;e&nbsp;x &lt;b&gt;", "café free x b"),
+        ("<title>no</title><SCRIPT>if (a<b) no('</p>')</SCRIPT>yes<template>no</template>", "yes"),
+        ('<img alt="a > b" src=x>yes', "yes"),
+        ("one < two <3", "one two 3"),
+        ("<!--[if mso]>no<![endif]--><!--[if !mso]><!-->yes<!--<![endif]-->", "yes"),
+        ("yes<!-- never closed", "yes"),
+        ("<html><head><body>one</body></html> two", "one two"),
+        (
+            "<td style='font-size:0'><font size=2>one</font> <b style='font:12px Arial'>two",
+            "one two",
+        ),
+        ("<style>.t{font-size:14px}</style><div style='font-size:0'><p class=t>yes", "yes"),
+        ("<style>@media (max-width:9px){.a{display:none}}</style><p class=a>yes", "yes"),
+        ("<td bgcolor=navy><font color=white>yes", "yes"),
+        ("<td style='background:url(x)'><p style='color:#fff'>yes", "yes"),
+        ("<div style='height:0'>yes</div>", "yes"),
+        ("<div style='mso-hide:all;opacity:0.9'>yes</div>", "yes"),
+    ],
+)
+def test_what_a_person_sees(html, seen):
+    assert body_words(page(html)) == seen.split()
+    assert "hidden:text" not in tokenize(page(html)) or "template" in html
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "vis<span style='DISPLAY : None !important'>no</span>ible",
+        "vis<div hidden><p>no<br></div>ible",
+        "<p style='display:none'>no<p>visible",
+        "<ul><li style='display:none'>no<li>visible</ul>",
+        "<div style='visibility:hidden'>no <b style='visibility:visible'>visible</b></div>",
+        "visible<div style='opacity:0'>no</div>",
+        "visible<div style='font-size:1px'>no<b style='font-size:150%'>no</b></div>",
+        "visible<div style='max-height:0;overflow:hidden'>no</div>",
+        "visible<div style='position:absolute;left:-9999px'>no</div>",
+        "visible <font color='#FFF'>no</font>",
+        "visible<div style='background:#123456;color:rgb(18, 52, 86)'>no</div>",
+        "visible <i style='color:transparent'>no</i>",
+        "<style>/* x */ .a, #b {display:none}</style>visible<p class='z A'>no</p><p id=b>no</p>",
+        "visible<p style='display&#58;none'>no",
+    ],
+)
+def test_hidden_text_is_evidence_but_not_words(html):
+    assert body_words(page(html)) == ["visible"]
+    assert "hidden:text" in tokenize(page(html))
+
+
+def test_links_give_hosts_and_paths_but_not_tracking_codes():
+    html = "<a href='HTTPS://bank.com@a.Evil.test:81/log-in?u=secret'>x</a> see www.plain.test/buy"
+    tokens = set(tokenize(page(html)))
+    assert {"link:a.evil.test", "link:evil.test", "link:test", "path:log"} <= tokens
+    assert {"link:plain.test", "path:buy"} <= tokens
+    assert not any("secret" in token or "bank" in token for token in tokens)
+
+
+def test_a_large_newsletter_meets_no_limit():
+    rows = "<table><tr><td><font face=Arial><p>news</p></td></tr></table>" * 9000
+    tokens = tokenize(page(rows))
+    assert tokens.count("news") == 9000
+    assert not any(token.startswith("limit:") for token in tokens)
