@@ -8,7 +8,7 @@ from spamnb.features.keys import key_of, keys_of
 from spamnb.features.tokens import spell, token_runs
 from spamnb.mail import flags, mbox
 from spamnb.mail.message import Message
-from spamnb.mail.stamp import HEADER, stamp
+from spamnb.mail.stamp import HEADER, envelope_length, stamp
 
 
 def check(raw):
@@ -20,7 +20,7 @@ def check(raw):
     batch = extract([raw], Wanted(traits=True, history=True))
     assert set(batch.keys.tolist()) == keys_of(runs) == set(map(key_of, tokens))
     assert batch.occurrences.sum() == len(tokens)
-    if raw[:1] not in b" \t":  # else its first line would continue our header
+    if raw[envelope_length(raw) :][:1] not in b" \t":  # else it would continue our header
         stamped = Message(stamp(raw, {HEADER: "ham"}))
         assert (token_runs(stamped), stamped.digest()) == (runs, message.digest())
     assert b"".join(mbox.split(raw[:9], io.BytesIO(raw[9:]))) == raw

@@ -240,6 +240,7 @@ def test_train_lists_misfiled_mail_and_counts_duplicates_once(cli, tmp_path):
             for name in ("a b", "A", "unsure", "x\ny", "../x")
         ),
         ([HAM, SPAM, "--min-count", 999], "--min-count"),
+        ([HAM, SPAM, "-m", ""], "empty"),
         (["--from", "empty"], "tokenize"),
     ],
 )
@@ -255,6 +256,14 @@ def test_a_missing_path_does_not_stop_the_others(cli, model):
     status, out, err = cli("classify", A_HAM, "nowhere", A_SPAM)
     assert (status, len(out.splitlines())) == (3, 2)
     assert "nowhere" in err
+
+
+def test_an_error_that_cannot_be_printed_is_still_status_3():
+    with open("/dev/full", "wb") as full:
+        assert (
+            subprocess.run([*COMMAND, "classify", "--exit-code", A_HAM], stderr=full).returncode
+            == 3
+        )
 
 
 def test_a_closed_pipe_is_quiet(model):

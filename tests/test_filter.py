@@ -101,6 +101,13 @@ def test_a_model_cut_anywhere_is_refused(model):
             classify_once(UNSURE, str(model), Cutoffs())
 
 
+def test_damaged_counts_are_noticed(model):
+    data = model.read_bytes()
+    start = data.index(b"counts.npy") + 1000
+    model.write_bytes(data[:start] + bytes(9000) + data[start + 9000 :])
+    assert process("filter", stdin=A_SPAM.read_bytes()).returncode == 75
+
+
 def test_unwritable_output_is_a_failure(model):
     with open("/dev/full", "wb") as full:
         done = subprocess.run(

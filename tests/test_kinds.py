@@ -4,6 +4,7 @@ from math import log
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_matrix
 from scipy.special import log_softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import mutual_info_classif
@@ -64,7 +65,7 @@ def test_logistic(data, alpha):
     counts, continuous, _, y = data
     theirs = LogisticRegression(C=1 / alpha, solver="newton-cholesky", tol=1e-12)
     assert_agree(Logistic(alpha), theirs, continuous, y, 1e-5)
-    assert_agree(Logistic(alpha), theirs, Features.of(counts), y, 1e-5, counts > 0)
+    assert_agree(Logistic(alpha), theirs, csr_matrix(counts), y, 1e-5, counts > 0)
 
 
 def test_categorical_cuts_continuous_traits_at_quantiles(data):
@@ -157,7 +158,7 @@ def test_degenerate_data_gives_finite_probabilities(kind, y):
     constant_and_collinear = np.column_stack([np.full(len(y), 0.1), rising, 2 * rising])
     model = kind().fit(Features.of(np.eye(len(y), 5), constant_and_collinear, rising[:, None]), y)
     scores = model.predict_log_proba(
-        Features.of([[0] * 5, [9] * 5], [[5, -9, 9], [0, 0, 0]], [[99], [-1]])
+        Features.of([[0] * 5, [9] * 5], [[5, -9, 9], [0, 0, 0]], [[99], [0]])
     )
     assert np.isfinite(scores).all()
     np.testing.assert_allclose(np.exp(scores).sum(axis=1), 1)
@@ -166,6 +167,21 @@ def test_degenerate_data_gives_finite_probabilities(kind, y):
 def test_an_array_of_the_wrong_width_is_refused():
     with pytest.raises(ValueError, match="columns"):
         Multinomial().fit([[1, 0], [0, 1]], [0, 1]).predict_log_proba([[1]])
+
+
+@pytest.mark.parametrize(
+    ("kind", "x", "y"),
+    [
+        (Categorical, [[0.1], [0.9]], [0, 1]),
+        (Gaussian, [[np.nan], [1]], [0, 1]),
+        (Gaussian, [0, 1], [0, 1]),
+        (Multinomial, [[-1], [1]], [0, 1]),
+        (Multinomial, [[1], [1]], [0, 0.9]),
+    ],
+)
+def test_senseless_arrays_are_refused(kind, x, y):
+    with pytest.raises(ValueError, match="must"):
+        kind().fit(x, y)
 
 
 def test_mutual_information(data):

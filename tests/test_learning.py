@@ -106,6 +106,19 @@ def test_learn_starts_from_nothing(cli, trained, tmp_path):
     assert stepwise == at_once
 
 
+def test_a_tiny_new_class_takes_no_ordinary_ham(cli, model):
+    assert "new class" in cli("learn", "--class", "lunch", A_HAM).err
+    verdicts = [row["verdict"] for row in cli("classify", "--json", NEW).json_lines()]
+    assert verdicts == ["ham", "lunch", "spam", "spam"]
+
+
+def test_saving_over_newer_lessons_warns(model):
+    stale = spamnb.load()
+    spamnb.learn(A_HAM.read_bytes(), "ham")
+    with pytest.warns(UserWarning, match="lacks 1 "):
+        stale.save()
+
+
 def test_a_reused_message_id_is_not_the_same_message(model):
     for subject, body in [("a", "one"), ("a", "two"), ("b", "two")]:
         raw = mail(body, headers=f"Message-ID: <same@example.org>\nSubject: {subject}\n")

@@ -112,6 +112,7 @@ def test_train_keeps_the_previous_model(cli, model, tmp_path):
     cli("learn", "--ham", NEW)
     before = model.read_bytes()
     assert "lacks 4 " in cli("train", HAM, SPAM).out
+    cli("prune")
     model.write_bytes(b"damaged")
     cli("train", HAM, SPAM)
     assert (tmp_path / "model.npz.previous").read_bytes() == before

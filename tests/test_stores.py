@@ -119,9 +119,16 @@ def test_content_length_is_trusted_only_if_a_separator_follows(error, messages, 
     assert len(read(tmp_path / "box")[0]) == messages
 
 
-def test_a_quoted_patch_does_not_split_a_message(tmp_path):
-    patch = "From 3f2a9c Mon Sep 17 00:00:00 2001\nFrom: b@example.org\nSubject: [PATCH] x\n\ndiff"
-    (tmp_path / "box").write_bytes(mbox_of(mail("see\n\n" + patch), mail("next")))
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"From 3f2a9c Mon Sep 17 00:00:00 2001\nFrom: b@example.org\nSubject: [PATCH] x\n\ndiff",
+        b"From Monday 5 10:30 we are closed\nTo: all staff",
+        b"--b\nContent-Type: message/rfc822\n\n" + ENVELOPE + mail("forwarded"),
+    ],
+)
+def test_what_only_looks_like_a_separator_splits_nothing(body, tmp_path):
+    (tmp_path / "box").write_bytes(mbox_of(mail(b"see\n\n" + body), mail("next")))
     assert len(read(tmp_path / "box")[0]) == 2
 
 
@@ -130,7 +137,7 @@ def test_deleted_and_pseudo_messages_are_skipped_and_counted(tmp_path):
     kept = mail("kept", headers="X-Mozilla-Status: 0001\nX-Status: F\n")
     (tmp_path / "Inbox").write_bytes(mbox_of(*(mail("x", headers=f"{m}\n") for m in marks), kept))
     (tmp_path / "Inbox.msf").write_bytes(b"// index")
-    (tmp_path / "README").write_bytes(b"just some notes")
+    (tmp_path / "README").write_bytes(b"Note: just some notes")
     write_emlx(tmp_path / "Apple.mbox", [mail("x")], flags=2)
     mails, skipped = read(tmp_path)
     assert [body_words(one.raw) for one in mails] == [["kept"]]

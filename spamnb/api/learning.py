@@ -19,7 +19,11 @@ from spamnb.mail.message import Message
 from spamnb.mail.stores import Mail
 from spamnb.models.arrays import Bools
 from spamnb.models.counting import Counting, add_counts
+from spamnb.storage.archive import missing
 from spamnb.storage.atomic import writers_lock
+
+UNPRUNED = ".unpruned"
+"""Added to the name of the model that `prune` replaces."""
 
 
 class Change(NamedTuple):
@@ -47,7 +51,7 @@ def teach(path: str, mails: Iterable[Mail], label: str | None, jobs: int = 1) ->
     mails = iter(mails)
     opening = list(islice(mails, 2))  # a slow pipe must not hold up other writers
     if label is None and not os.path.exists(path):
-        Model.load(path)  # says that it is missing, before a lock file is made for it
+        raise missing(path)
     with writers_lock(path):
         model = Model.load(path) if os.path.exists(path) else _blank()
         lesson = _Lesson(model, label)
@@ -66,7 +70,7 @@ def teach(path: str, mails: Iterable[Mail], label: str | None, jobs: int = 1) ->
 def prune(path: str, min_count: int, max_tokens: int | None) -> tuple[int, int]:
     """Drop the rarest tokens. Returns the vocabulary's size before and after."""
     if not os.path.exists(path):
-        Model.load(path)
+        raise missing(path)
     with writers_lock(path):
         model = Model.load(path)
         seen = _counting(model, "be pruned").counts.sum(axis=1)
@@ -77,7 +81,7 @@ def prune(path: str, min_count: int, max_tokens: int | None) -> tuple[int, int]:
             if not kept.any():
                 raise SpamnbError("that would drop every token; lower --min-count")
             _keep_tokens(model, kept)
-            model.write(path, keep_old_as=os.path.realpath(path) + ".previous")
+            model.write(path, keep_old_as=os.path.realpath(path) + UNPRUNED)
     return len(seen), len(model.keys)
 
 
@@ -96,7 +100,7 @@ def _blank() -> Model:
 
 def _counting(model: Model, job: str = "learn or forget one message exactly") -> Counting:
     if not isinstance(model.kind, Counting):
-        cure = "sort the mail into its folders and run `spamnb train` again"
+        cure = "run `spamnb train` again, on the folders and options as they should be"
         raise SpamnbError(f"a {model.settings.kind} model cannot {job}; {cure}")
     return model.kind
 

@@ -37,14 +37,13 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
     messages = struct.unpack(f"<{len(classes)}q", model.whole("messages"))
     wanted = [label for label in range(len(classes)) if label != 1]
 
-    def centred_score(label: int) -> float:
+    def weigh(label: int) -> tuple[float, int, int]:
+        """A class's score against the other wanted mail, and the sizes of the two."""
         rivals = [other for other in wanted if other != label]
         inside, outside = messages[label], sum(messages[rival] for rival in rivals)
         sums, says = [0.0, 0.0], [0.0, 0.0]
         for in_header, counts in known:
             seen = counts[label], sum([counts[rival] for rival in rivals])
-            if min(seen) < 0:
-                raise Unusual
             if any(seen):
                 ratio = evidence.log_ratio(
                     *seen, inside or 1, outside or 1, settings["alpha"], math.log
@@ -53,14 +52,14 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
                 sums[in_header] += ratio * say
                 says[in_header] += say
         score = sum(total * evidence.share(say) for total, say in zip(sums, says, strict=True))
-        return float(evidence.centre(score, outside, inside))
+        return score, outside, inside
 
     rival = 0
     if len(wanted) > 1:
         trained = [label for label in wanted if messages[label]]
-        rival = max(trained, key=centred_score, default=0)
+        rival = max(trained, key=lambda label: evidence.standing(*weigh(label)), default=0)
     curve = evidence.Curve(*struct.unpack("<2d", model.whole("curve")))
-    of_spam = curve.log_odds(centred_score(1), *sides(messages))
+    of_spam = curve.log_odds(evidence.centre(*weigh(1)), *sides(messages))
     return Judge(DEFAULT_KIND, classes, messages, cutoffs).result(
         of_spam, rival, rival, message.notes
     )

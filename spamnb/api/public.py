@@ -10,6 +10,7 @@ from spamnb.api.learning import Change
 from spamnb.api.model import Model
 from spamnb.api.settings import Settings
 from spamnb.api.verdict import DEFAULT_KIND, HAM, SPAM, Cutoffs, Result
+from spamnb.errors import SpamnbError
 from spamnb.features.corpus import Corpus
 from spamnb.features.tokens import spell, token_runs
 from spamnb.mail.message import Message
@@ -54,7 +55,12 @@ class Classifier:
 
     def save(self, path: PathLike | None = None) -> None:
         """Save atomically, keeping any model that was there as PATH.previous."""
-        training.install(self._model, model_path(path))
+        replaced = training.install(self._model, model_path(path))
+        if replaced and replaced.lacks:
+            lacks = (
+                f"this model lacks {replaced.lacks} messages that {replaced.kept_as} has learned"
+            )
+            warnings.warn(lacks, stacklevel=2)
 
 
 def train(
@@ -90,6 +96,8 @@ def load(path: PathLike | None = None) -> Classifier:
 
 def learn(message: bytes, label: str, path: PathLike | None = None) -> Change:
     """Teach the saved model one message, under the writers' lock."""
+    if not (label and message.strip()):
+        raise SpamnbError("nothing to learn; give a message, and a label such as 'spam'")
     return learning.teach(model_path(path), [Mail("-", message)], label).changes[0]
 
 

@@ -12,6 +12,7 @@ from spamnb.models.arrays import Features
 from spamnb.models.kind import Kind
 
 _ON_TRAITS = ("categorical", "gaussian", "gda")
+_WITHOUT_ALPHA = ("gaussian", "gda")
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,10 @@ class Settings:
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise SpamnbError(f"there is no kind {self.kind!r}; choose from {', '.join(KINDS)}")
-        # Far outside this range, sums of alpha overflow or vanish.
-        if self.alpha is not None and not (
-            math.isfinite(self.alpha) and 1e-300 <= self.alpha <= 1e100
-        ):
+        if self.alpha is not None and not 0 < self.alpha < math.inf:
             raise SpamnbError(f"alpha must be a finite, positive number, not {self.alpha}; try 1")
+        if self.alpha is not None and self.alpha > 1e100:
+            raise SpamnbError("an alpha above 1e100 would overflow; try 1")
         if self.min_count < 1 or (self.max_features is not None and self.max_features < 1):
             raise SpamnbError("--min-count and --max-features must be at least 1")
         if self.traits and self.kind != "logistic":
@@ -70,8 +70,11 @@ class Settings:
         return KINDS[self.kind](self.alpha)
 
     def explicit(self) -> "Settings":
-        """With the default alpha written in, so that a saved model never follows a new default."""
-        return replace(self, alpha=float(self.new_kind().alpha))
+        """Without what the kind ignores, and with its alpha, so that no new default changes it."""
+        alpha = None if self.kind in _WITHOUT_ALPHA else float(self.new_kind().alpha)
+        if not self.uses_tokens:
+            return Settings(self.kind, alpha, traits=self.traits)
+        return replace(self, alpha=alpha)
 
 
 def check_class_name(name: str) -> str:

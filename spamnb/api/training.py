@@ -39,9 +39,9 @@ class Outlook(NamedTuple):
 
 def order_classes(paths: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
     """Ham first and spam second, as every kind expects."""
-    for needed in (HAM, SPAM):
+    for needed in (HAM, SPAM, *paths):
         if not paths.get(needed):
-            raise SpamnbError(f"no {needed} was given; name a folder of ham and one of spam")
+            raise SpamnbError(f"no {needed} was given; name a folder of each class")
     return {HAM: [], SPAM: []} | {check_class_name(name): paths[name] for name in paths}
 
 

@@ -8,7 +8,7 @@ import click
 
 from spamnb import __version__
 from spamnb.cli import corrections, evaluate, scoring, serve, setup, training
-from spamnb.cli.common import ERROR, warn
+from spamnb.cli.common import ERROR, silence, warn
 from spamnb.errors import SpamnbError, reason
 
 
@@ -42,6 +42,7 @@ def spamnb() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -60,8 +61,7 @@ def run(arguments: list[str]) -> int:
     except SpamnbError as error:
         warn(str(error))
     except OSError as error:
-        # Python would try to flush standard output again as it exits, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        silence(1)
         if isinstance(error, BrokenPipeError):
             return 141
         warn(f"{error.filename or 'input or output failed'}: {reason(error)}")

@@ -106,7 +106,15 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    click.echo(f"spamnb: {printable(text)}", err=True)
+    try:
+        click.echo(f"spamnb: {printable(text)}", err=True)
+    except OSError:  # a log on a full disk must not change the status
+        silence(2)
+
+
+def silence(descriptor: int) -> None:
+    """Python would try to flush the stream again as it exits, and fail with another status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def say_json(value: Any) -> None:

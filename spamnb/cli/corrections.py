@@ -70,7 +70,8 @@ def _teach(
     reader = Reader(warn)
     # From cron, an empty folder or mbox is an ordinary day. An empty pipe is a fault.
     read = reader.read if paths and STDIN not in paths else reader.read_some
-    mails = common.with_progress(read(paths or [STDIN], label or ""))
+    stdin_first = sorted(paths, key=lambda path: path != STDIN)  # so it is read before the lock
+    mails = common.with_progress(read(stdin_first or [STDIN], label or ""))
     changes, unchanged, taught = learning.teach(model_path(model), mails, label, jobs)
     if not quiet:
         for change in changes:
@@ -82,9 +83,22 @@ def _teach(
             done = f"Learned {changed:,} as {label}" if label else f"Forgot {changed:,}"
             say(f"{done}; {unchanged:,} needed no change. The model has {tally(taught.messages)}.")
         common.warn_of_skips(reader)
-        if shortage := taught.judge(Cutoffs()).shortage:
-            warn(shortage)
+        if remark := _remark(taught, label, changes):
+            warn(remark)
     return ERROR if reader.missed_a_path else 0
+
+
+def _remark(model: Model, label: str | None, changes: list[learning.Change]) -> str:
+    if shortage := model.judge(Cutoffs()).shortage:
+        return shortage
+    if label and model.settings.max_features and any(one.after.verdict != label for one in changes):
+        return (
+            "--max-features fixed this model's vocabulary; train without it for corrections to tell"
+        )
+    learned = sum(change.was != label for change in changes)
+    if label not in (None, HAM, SPAM) and 0 < learned == model.messages[label]:
+        return f"started a new class, {label}; `spamnb forget` on the same mail undoes that"
+    return ""
 
 
 def _describe(change: learning.Change) -> str:
@@ -173,4 +187,6 @@ def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> N
     before, after = learning.prune(model_path(model), min_count, max_tokens)
     say(f"Kept {after:,} of {before:,} tokens.")
     if after < before:
+        kept = os.path.realpath(model_path(model)) + learning.UNPRUNED
+        say(f"The previous model is kept as {kept}")
         say("Forgetting mail that was learned before now may no longer be exact.")

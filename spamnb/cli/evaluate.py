@@ -83,6 +83,8 @@ def evaluate(
     cutoffs.resolve(DEFAULT_KIND)  # bad input should not wait until the mail has been read
     if report and not find_spec("matplotlib"):
         raise SpamnbError("--report needs matplotlib; install spamnb with its [report] extra")
+    if report and not report.parent.is_dir():
+        raise SpamnbError(f"cannot write {report}: its folder is missing; choose another file")
     wanted = Wanted(
         tokens=any(each.uses_tokens for each in candidates),
         words_only=vocabulary["words_only"],

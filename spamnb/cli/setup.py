@@ -39,7 +39,7 @@ def setup(agent: str, junk: str | None, checking: bool, model: str | None) -> in
     if not checking:
         sys.stdout.buffer.write(os.fsencode(recipes.recipe(agent, _program(), path, junk)))
         return 0
-    problems, remarks = check.check(agent, _program(), path)
+    problems, remarks = check.check(agent, _program(), path, junk)
     for remark in remarks:
         say(remark)
     for problem in problems:

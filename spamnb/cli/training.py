@@ -144,7 +144,7 @@ def train(
 
 def _print_outlook(outlook: training.Outlook) -> None:
     say(
-        f"On mail like this, expect {outlook.ham_lost:.2f}% of ham lost, "
+        f"On mail like this, expect about {outlook.ham_lost:.2f}% of ham lost, "
         f"{outlook.spam_missed:.1f}% of spam missed and {outlook.unsure:.1f}% of mail unsure; "
         "newer mail is harder."
     )

@@ -14,8 +14,14 @@ _SECONDS_ALLOWED = 10  # Dovecot's limit, the shortest of the three
 _PROBE = b"From: a@example.org\nTo: b@example.org\nSubject: A check\n\nDoes the filter work?\n"
 
 
-def check(agent: str, program: list[str], model: str) -> tuple[list[str], list[str]]:
+def check(
+    agent: str, program: list[str], model: str, junk: str | None
+) -> tuple[list[str], list[str]]:
     """Problems, and remarks that need not stop anyone."""
+    if junk and agent != "dovecot":
+        parent = os.path.dirname(os.path.expanduser(junk).rstrip("/"))
+        if os.path.isabs(parent) and not os.access(parent, os.W_OK):
+            return [f"spam cannot be filed in {junk}; make {parent}, and make it writable"], []
     probe = _PROBE.replace(b"\n", b"\r\n") if agent == "dovecot" else _PROBE
     command = filter_command(program, model)
     started = time.monotonic()

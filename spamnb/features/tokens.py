@@ -19,9 +19,9 @@ _BODY_ORIGINS = frozenset(
     [b"", b"pair", b"caps", b"link", b"path", b"html", b"part", b"file", b"hidden", b"limit"]
 )
 _RESERVED = _BODY_ORIGINS | {b"header", b"shape"}
-_URL = re.compile(r"""(https?://[^\s<>"'\]\[)(]++)""")
+_URL = re.compile(r"(https?://[!#-&*-;=?-Z^-~]++)")  # ASCII, without quotes or brackets
 _URL_PARTS = re.compile(
-    r"\s*+(?:([a-z]{1,12}):[/\\]*+)?(?:[^/\\?#@]*+@)?([\w.-]*+)[^/?#]*+([^?#]*+)"
+    r"\s*+(?:([a-z]{1,12}):[/\\]*+|//)?(?:[^/\\?#@]*+@)?([\w.-]*+)[^/?#]*+([^?#]*+)"
 )
 _NO_ADDRESS = ("cid", "data", "javascript")
 _SIGNED = (
@@ -69,13 +69,16 @@ def split_links(text: str) -> tuple[str, list[str]]:
     """The text without the addresses written in it, and those addresses."""
     if "www." in text:
         text = text.replace(" www.", " http://www.").replace("\nwww.", "\nhttp://www.")
-    pieces = _URL.split(text)
+    pieces = _URL.split(text.replace("HTTP://", "http://"))
     return " ".join(pieces[::2]), pieces[1::2]
 
 
 def link_parts(address: str) -> tuple[str, str, str]:
     """Scheme, host and path. The query is left out: it is mostly tracking codes."""
-    parts = _URL_PARTS.match(address[:300].lower())
+    address = address[:300]
+    if "%" in address:
+        address = re.sub(r"%([2-7][0-9A-Fa-f])", lambda code: chr(int(code[1], 16)), address)
+    parts = _URL_PARTS.match(address.lower())
     assert parts  # every piece is optional
     return parts[1] or "", parts[2].rstrip("."), parts[3]
 
@@ -170,7 +173,7 @@ def _header_runs(message: Message) -> list[Run]:
 def _origin_of(name: bytes) -> bytes | None:
     """None if only a field's name counts; empty if its shape counts too, but not its words."""
     # Five list-* fields repeat the list's name, which would outvote the rest of the header.
-    if name == b"delivered-to" or (name.startswith(b"list-") and name != b"list-id"):
+    if name.startswith(b"list-") and name != b"list-id":
         return None
     if name.endswith((b"date", b"time")) or name == b"references":
         return b""

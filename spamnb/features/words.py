@@ -9,9 +9,9 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
-# Blank letters and selectors. The other invisible characters are in category Cf.
+# Blank letters, selectors, fillers and strokes. Other invisible characters are in category Cf.
 _INVISIBLE = frozenset([
-    0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x3164, 0xFFA0,
+    0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x3164, 0xFFA0, 0x0640, *range(0x0335, 0x0339),
     *range(0x180B, 0x1810), *range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0),
 ])  # fmt: skip
 # Punctuation and symbols beyond ASCII become the ASCII mark that is most like them.
@@ -65,6 +65,8 @@ def _fold_character(character: str) -> str:
         return ""
     if character in _SPECIAL:
         return _SPECIAL[character]
+    if "🅐" <= character <= "🅩" or "🅰" <= character <= "🆉":  # NFKC leaves these letters out
+        return chr(ord("A") + (ord(character) - ord("🅐")) % 32)
     plain = unicodedata.normalize("NFKC", character)
     if category[0] in "LMN":
         # A whole phrase in one character would multiply the text.

@@ -16,6 +16,7 @@ _WESTERN = "cp1252"
 _ASCII = bytes(range(128))
 # Senders label text with the narrow charset and then use the vendor's extensions.
 _SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext"}
+_WIDE = ("utf-16", "utf-32")
 _SEVEN_BIT = ("iso2022", "utf-7", "hz")
 
 # Each language's commonest characters. The right charset yields many of them, a wrong one few.
@@ -36,6 +37,9 @@ _SINGLE_BYTE = {
     "cp1256": "اليمونرتبة",
     "cp874": "านรอกเงมย่้ั",
 }
+_OTHER_CHARSET = {"cp1251": "koi8-r", "gb18030": "big5hkscs", "cp932": "euc_jp"}
+_OTHER_CHARSET |= {second: first for first, second in _OTHER_CHARSET.items()}
+_PROFILES = (_MULTIBYTE, 0.1), (_SINGLE_BYTE, 0.45)  # with the share that convinces
 
 
 def marked_codec(data: bytes) -> str | None:
@@ -50,13 +54,9 @@ def decode(data: bytes, *labels: str) -> str:
     if marked := marked_codec(data):
         return data.decode(marked, "replace")
     named = [codec for label in labels if label and (codec := _codec_for(label))]
-    if (
-        named
-        and named[0].startswith(("utf-16", "utf-32"))
-        and (b"\0" in data or not data.isascii())
-    ):
+    if named and named[0].startswith(_WIDE) and (b"\0" in data or not _is_utf8(data)):
         return data.decode(_byte_order(data, named[0]), "replace")
-    named = [codec for codec in named if not codec.startswith(("utf-16", "utf-32"))]
+    named = [codec for codec in named if not codec.startswith(_WIDE)]
     if data.isascii():
         if named and named[0].startswith(_SEVEN_BIT):
             return data.decode(named[0], "replace")
@@ -71,7 +71,7 @@ def decode(data: bytes, *labels: str) -> str:
         if codec not in ("utf-8", _WESTERN):
             labelled = data.decode(codec, "replace")
             if labelled.count("\ufffd") * 10 <= _beyond_ascii(labelled):
-                return labelled
+                return _unless_mistaken(labelled, data, codec)
     if damaged * 4 <= _beyond_ascii(text):
         return text
     return data.decode(_guess(data), "replace")
@@ -109,6 +109,26 @@ def _byte_order(data: bytes, codec: str) -> str:
     return f"{family}-be" if first > last else f"{family}-le"
 
 
+def _is_utf8(data: bytes) -> bool:
+    return data.decode("utf-8", "ignore").encode() == data
+
+
+def _unless_mistaken(labelled: str, data: bytes, codec: str) -> str:
+    """Senders mix up the two charsets of a language, and each accepts the other's bytes."""
+    for candidates, enough in _PROFILES:
+        if codec in candidates and codec in _OTHER_CHARSET and _beyond_ascii(labelled) >= 20:
+            other = data.decode(_OTHER_CHARSET[codec], "replace")
+            share = _share_of(candidates[_OTHER_CHARSET[codec]], other[:3000])
+            if share >= enough and share > 1.5 * _share_of(candidates[codec], labelled[:3000]):
+                return other
+    return labelled
+
+
+def _share_of(common: str, text: str) -> float:
+    hits = sum(map(text.lower().count, common)) - text.count("\ufffd")
+    return hits / max(_beyond_ascii(text), 1)
+
+
 def _beyond_ascii(text: str) -> int:
     return len(text) - len(text.encode("ascii", "ignore"))
 
@@ -120,12 +140,10 @@ def _guess(data: bytes) -> str:
     in_runs = sum(map(len, re.findall(rb"[\x80-\xff](?:[@-~]?[\x80-\xff]){2,}", data)))
     if in_runs * 2 < len(data.translate(None, _ASCII)):
         return _WESTERN
-    for candidates, enough in ((_MULTIBYTE, 0.1), (_SINGLE_BYTE, 0.45)):
-        shares = {}
-        for codec, common in candidates.items():
-            text = data.decode(codec, "replace")
-            hits = sum(map(text.count, common)) - text.count("\ufffd")
-            shares[codec] = hits / max(_beyond_ascii(text), 1)
+    for candidates, enough in _PROFILES:
+        shares = {
+            c: _share_of(common, data.decode(c, "replace")) for c, common in candidates.items()
+        }
         best = max(shares, key=shares.__getitem__)
         if shares[best] >= enough:
             return best

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spamnb.errors import SpamnbError
 from spamnb.mail import flags, mbox
 from spamnb.mail.charsets import marked_codec
-from spamnb.mail.stamp import envelope_length
+from spamnb.mail.stamp import envelope_length, header_length
 
 EMPTY = "empty"
 NOT_MAIL = "not mail"
@@ -66,7 +66,11 @@ def read_file(path: str, one_message: bool, named: bool) -> Iterator[Found]:
         elif count and (path.endswith(".emlx") or _FIELD.match(head, count.end())):
             data, end = head + stream.read(), count.end() + int(count[1])
             yield Found("", data[count.end() : end], "" if named else flags.emlx_flag(data[end:]))
-        elif _FIELD.match(opening) or one_message or (named and _is_text(head)):
+        elif (
+            mbox.USUAL_FIELD.search(opening, 0, header_length(opening))
+            or one_message
+            or (named and _is_text(head))
+        ):
             raw = head + stream.read()
             yield Found("", raw, "" if named else flags.gmail_flag(raw))
         else:

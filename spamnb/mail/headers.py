@@ -2,6 +2,8 @@
 
 import binascii
 import re
+from collections.abc import Callable
+from itertools import groupby
 from typing import NamedTuple
 
 from spamnb.mail import charsets, limits, transfer
@@ -9,7 +11,8 @@ from spamnb.mail import charsets, limits, transfer
 Field = tuple[bytes, bytes]
 """A lower-case name and its raw value."""
 
-_VALUE = rb"[ \t]*+:[ \t]*+(.*+(?:\n[ \t].*+)*+)"
+# A value goes on over indented lines, and over parameters whose indent was forgotten.
+_VALUE = rb"[ \t]*+:[ \t]*+(.*+(?:\n(?:[ \t]|(?<=;\n)[\w-]++=).*+)*+)"
 _FIELD = re.compile(rb"\n([!-9;-~]{1,100}+)" + _VALUE)
 # What a client shows or needs. These are found even behind a flood of other fields.
 _MAIN_FIELDS = (
@@ -71,23 +74,34 @@ def decode_value(value: bytes, charset: str = "") -> str:
         return charsets.decode(value, charset if not value.isascii() else "")
     # Neighbouring encoded words are joined as bytes: mailers split words, and even characters.
     pieces = re.split(_ENCODED_WORD, value)
-    runs: list[tuple[str, bytes, list[bytes]]] = []  # charset, encoding, texts
+    runs: list[tuple[str, list[tuple[bytes, bytes]]]] = []  # a charset, and encodings with texts
     for at in range(0, len(pieces) - 1, 4):
         between, label, encoding, text = pieces[at : at + 4]
         if between.strip() or not at:
-            runs.append((charset, b"", [between]))
-        name = label.decode("latin-1").partition("*")[0].lower()
-        if runs[-1][:2] == (name, encoding.lower()) and "16" not in name:  # UTF-16 repeats its mark
-            runs[-1][2].append(text)
-        else:
-            runs.append((name, encoding.lower(), [text]))
-    runs.append((charset, b"", [pieces[-1]]))
-    return "".join(charsets.decode(_unencode(how, texts), name) for name, how, texts in runs)
+            runs.append((charset, [(b"", between)]))
+        name = label.decode("latin-1").partition("*")[0].lower().replace("utf8", "utf-8")
+        if runs[-1][0] != name or "16" in name:  # UTF-16 repeats its byte-order mark
+            runs.append((name, []))
+        runs[-1][1].append((encoding.lower(), text))
+    runs.append((charset, [(b"", pieces[-1])]))
+    return "".join(charsets.decode(_unencode(words), name) for name, words in runs)
 
 
-def _unencode(encoding: bytes, texts: list[bytes]) -> bytes:
-    if encoding != b"b":
-        return binascii.a2b_qp(b"".join(texts), header=True) if encoding else texts[0]
+def _unencode(words: list[tuple[bytes, bytes]]) -> bytes:
+    decoders: dict[bytes, Callable[[list[bytes]], bytes]] = {
+        b"": b"".join,
+        b"b": _join_base64,
+        b"q": _join_quoted,
+    }
+    alike = groupby(words, key=lambda word: word[0])
+    return b"".join(decoders[encoding]([text for _, text in run]) for encoding, run in alike)
+
+
+def _join_quoted(texts: list[bytes]) -> bytes:
+    return binascii.a2b_qp(b"".join(texts), header=True)
+
+
+def _join_base64(texts: list[bytes]) -> bytes:
     # A word may just lack its padding. If the spare bits at its end are set, the next carries on.
     joined = bytearray()
     length = 0

@@ -9,12 +9,16 @@ from spamnb.mail.stamp import header_length
 _BLOCK = 1 << 18
 _LOOKAHEAD = 1 << 15
 _LONGEST_CLAIM = 1 << 25  # a larger Content-Length is not worth reading ahead to check
-_DATED = re.compile(rb"From [^\n]{0,300}?\d[ T]+\d\d?:\d\d[^\n]{0,40}\n")
+_MONTH = rb"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATED = re.compile(
+    rb"From [^\n]{0,300}?(?:%s +\d{1,4}|\d{4}-\d\d-\d\d)[ T]+\d\d?:\d\d[^\n]{0,40}\n" % _MONTH
+)
 _PATCH_DATE = b" Mon Sep 17 00:00:00 2001"  # git's fixed date: a patch quoted in a body
 _FIELD_START = re.compile(rb">?From |[!-9;-~]+[ \t]*:")
-_USUAL_FIELD = re.compile(
+USUAL_FIELD = re.compile(
     rb"(?im)^(?:from|to|date|subject|received|return-path|message-id|content-type|x-[\w-]+) ?:"
 )
+_FORWARD_HEADER = re.compile(rb"content-type: *message/rfc822.*\n(?:(?!--).+\n)*\n\Z")
 _CONTENT_LENGTH = re.compile(rb"(?im)^content-length:[ \t]*(\d{1,10})\s")
 
 
@@ -59,13 +63,18 @@ class _Reader:
         line = self.buffer[at:start]
         if not start or not _FIELD_START.match(self.buffer, start, start + 200):
             return False
-        if (self.dated and not _DATED.match(line)) or (_PATCH_DATE in line and not self.patches):
+        if _PATCH_DATE in line and not self.patches:
+            return False
+        in_style = _DATED.match(line) or not self.dated
+        if not in_style and len(line.split()) > 2:
             return False
         following = bytes(self.buffer[start : start + _LOOKAHEAD])
-        fields = len(_USUAL_FIELD.findall(following, 0, header_length(following)))
-        if self.buffer.endswith((b"\n\n", b"\n\r\n"), 0, at):
-            return fields >= 1
-        return self.dated and fields >= 3
+        fields = len(USUAL_FIELD.findall(following, 0, header_length(following)))
+        before = bytes(self.buffer[max(at - 300, 0) : at]).replace(b"\r", b"").lower()
+        if before.endswith(b"\n\n") and in_style:
+            # A forwarded message may bring its own `From ` line along.
+            return fields >= 1 and not _FORWARD_HEADER.search(before)
+        return fields >= 3
 
     def claimed_end(self, separator: int) -> int:
         """Content-Length overrules an earlier separator only if another one follows it."""

@@ -26,7 +26,7 @@ def normalise(raw: bytes) -> bytes:
         data = data.lstrip()
     data = data[stamp.envelope_length(data) :]
     if b">From " in data:
-        data = re.sub(rb"\n>++From ", b"\nFrom ", data)
+        data = re.sub(rb"\n>++From ", b"\nFrom ", data, count=100_000)
     return data.rstrip(b"\n \t")
 
 
@@ -49,7 +49,8 @@ class Content:
         self.hidden_characters = 0
         self._tags_allowed = limits.HTML_TAGS
         self.charset = next((part.charset for part in parts if part.charset), "")
-        self.filenames = [decode_value(p.filename, self.charset) for p in parts if p.filename]
+        names = [part.filename[:1000] for part in parts if part.filename]
+        self.filenames = [decode_value(name, self.charset) for name in names[:100]]
         share = _fair_share([len(part.body) for part in parts], limits.TEXT_BYTES)
         for part in parts:
             if len(part.body) > share:
@@ -76,7 +77,7 @@ class Content:
     def _read_html(self, part: Part, data: bytes) -> None:
         from spamnb.mail.html import read_html  # plain mail starts faster without it
 
-        meta = None if data.isascii() else re.search(_META_CHARSET, data[:8192])
+        meta = None if data.isascii() else re.search(_META_CHARSET, data[:100_000])
         source = charsets.decode(data, part.charset, meta[1].decode() if meta else "")
         page = read_html(source, self._tags_allowed, self.limits_hit)
         self._tags_allowed = max(self._tags_allowed - page.distinct_tags, 0)

@@ -41,7 +41,8 @@ def _describe(data: bytes, header: Header, end: int, default_type: str) -> Part:
     options = parameters(content_type)
     disposition = header.get(b"content-disposition")[:_PART_HEADER_BYTES]
     filename = parameters(disposition).get("filename") or options.get("name", b"")
-    attached = disposition.lstrip().lower().startswith(b"attachment")
+    is_file = bool(filename) and media_type not in ("text/plain", "text/html")
+    attached = is_file or disposition.lstrip().lower().startswith(b"attachment")
     shown = media_type == "text/calendar" or (
         media_type.startswith(("text/", "message/"))
         and media_type not in _MESSAGES
@@ -118,11 +119,12 @@ class _Walk:
                 self.boundaries_left -= 0.01  # a longer boundary that starts with ours: no part
                 continue
             self.boundaries_left -= 1
-            if spans:
+            if spans and spans[-1][1] == end:
                 spans[-1] = min(spans[-1][0], found), found
-            if rest:
-                break
-            spans.append((min(at + 1, end), end))
+            elif not spans and data[start : start + 8].lower() == b"content-":
+                spans.append((start, max(found, start)))  # its opening boundary is missing
+            if not rest:  # even after a closing one, which may have been an inner part's
+                spans.append((min(at + 1, end), end))
         return spans
 
     def _salvage(self, limit: str, rest: bytes) -> None:

@@ -11,7 +11,14 @@ _UUENCODED = r"(?m)^begin [0-7]{3,4} (.+)\n(?:[ -`]*+\n)++(?:end$)?"
 
 def unflow(data: bytes) -> bytes:
     """Join format=flowed lines whose trailing space is to be deleted (delsp=yes)."""
-    return re.sub(rb"(?<!\n--) \n>*+ ?", b"", data)
+    lines, depth, joins = [], 0, False
+    for line in data.split(b"\n"):
+        text = line.lstrip(b">")
+        quoted, text = len(line) - len(text), text.removeprefix(b" ")
+        lines.append(text if joins and quoted == depth else b"\n" + line)
+        depth, joins = quoted, text.endswith(b" ") and text != b"-- "
+        lines[-1] = lines[-1].removesuffix(b" ")
+    return b"".join(lines)
 
 
 def unfold_calendar(data: bytes) -> bytes:

@@ -13,23 +13,27 @@ AUTHOR_FIELDS = frozenset(
 )
 # Mailbox state and other filters' verdicts give away the folder that a message was filed in.
 _LEAKS = frozenset(
-    b"""status x-status x-keywords x-uid x-uidl content-length lines xref replied forwarded
-    x-tuid x-label x-gm-thrid x-gm-msgid x-gm-labels x-folder x-account-key delivery-date
-    x-delivery-date x-mailbox-line x-gnus-mail-source x-from-line x-ymailisg x-cmae-score
-    x-cmae-analysis x-ms-exchange-organization-scl x-ms-exchange-organization-pcl
-    x-message-delivery x-message-info x-sid-result x-yahoofilteredbulk x-icl-score
-    x-apple-action x-apple-movetofolder old-subject x-original-subject""".split()
+    b"""status x-status x-keywords x-uid x-uidl lines xref replied forwarded x-tuid x-label
+    x-gm-thrid x-gm-msgid x-gm-labels x-folder x-account-key delivered-to delivery-date
+    x-delivery-date x-mailbox-line x-from-line x-ymailisg x-ms-exchange-organization-scl
+    x-ms-exchange-organization-pcl x-ms-exchange-organization-bcl x-message-delivery x-message-info
+    x-yahoofilteredbulk x-apple-action x-apple-movetofolder old-subject x-original-subject
+    x-text-classification x-sa-status""".split()
 )
-_LEAK_PREFIXES = (
-    b"x-imap", b"x-mozilla-", b"x-gmail-", b"x-evolution", b"x-kmail-", b"x-sieve", b"x-getmail-",
-    b"x-crm114-", b"x-forefront-", b"x-amavis-", b"x-barracuda-", b"x-proofpoint-", b"x-pmx-",
-    b"x-offlineimap", b"x-assp-", b"x-vade", b"x-vr-",
-    b"x-envelope-",  # Exim adds these only while it asks for a verdict
-)  # fmt: skip
-_LEAK_WORDS = (b"spam", b"bogosity", b"virus", b"scanne", b"junk", b"phish")
+# X-Envelope-* is here because Exim adds it only while it asks for a verdict.
+_LEAK_PREFIXES = tuple(
+    b"""x-imap x-mozilla- x-gmail- x-evolution x-kmail- x-claws- x-gnus- x-rmail- x-vm- x-sieve
+    x-getmail- x-offlineimap x-crm114- x-forefront- x-amavis- x-barracuda- x-proofpoint- x-pmx-
+    x-assp- x-vade x-vr- x-cmae- x-me-vs x-clx- x-icl- x-tm-as- x-tmase- x-sasi- x-klms- x-ctch-
+    x-purgate x-hammie- x-pyzor x-razor x-dcc- x-rbl- x-mlf- x-envelope-""".split()
+)
+_LEAK_WORDS = (
+    b"spam bogosity bayes virus scanne junk phish quarantine filterresult content-length".split()
+)
 _SUBJECT_TAG = re.compile(
-    rb"(?i)\A(?:\s*+(?:[\[{(<]|\*++)\s*+(?:(?:possible|probable|suspected|likely) )?"
-    rb"(?:spam|junk|unsure|bulk)\b[ ?:=%/.()\d-]{0,20}+(?:[\]})>]|\*++):?|\s*+spam:)++\s*"
+    rb"(?i)(?:[\[{]|\*{1,9}+)[ ?!]{0,4}(?:(?:possible|probable|suspected|likely) )?"
+    rb"(?:spam|junk|unsure|bulk)(?:[ ?:=%/.#()\d-]|high|low|score){0,20}+(?:[\]}]|\*++):?\s*+"
+    rb"|\A(?:spam:|\(spam\??\))\s*+"
 )
 
 
@@ -39,10 +43,10 @@ def _is_leak(name: bytes) -> bool:
 
 
 def _untagged(subject: bytes) -> bytes:
-    if subject.startswith(b"=?") and subject.isascii():
+    if b"=?" in subject and subject.isascii():
         decoded = decode_value(subject).encode(errors="replace")
-        subject = decoded if _SUBJECT_TAG.match(decoded) else subject
-    return _SUBJECT_TAG.sub(b"", subject)
+        subject = decoded if _SUBJECT_TAG.search(decoded) else subject
+    return _SUBJECT_TAG.sub(b"", subject).strip()
 
 
 def without_leaks(fields: list[Field]) -> list[Field]:

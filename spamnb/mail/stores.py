@@ -157,7 +157,9 @@ class Reader:
         if S_ISDIR(status.st_mode):
             if in_maildir_root and name not in ("cur", "new"):
                 return _MAILDIR_TMP if name == "tmp" else "Maildir subfolder"
-            return "hidden folder" if name.startswith(".") and not _is_maildir(path) else ""
+            if name == "Attachments" and os.path.isdir(os.path.join(path, "..", "Messages")):
+                return "Apple Mail's attachments"
+            return "hidden folder" if name.startswith(".") else ""
         if in_maildir_root or _INDEX.search(name):
             return "index or hidden file"
         return flags.name_flag(name) if S_ISREG(status.st_mode) else files.NOT_MAIL

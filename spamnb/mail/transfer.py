@@ -6,6 +6,7 @@ import re
 _LOWER = b"abcdefghijklmnopqrstuvwxyz"
 _BASE64 = _LOWER + _LOWER.upper() + b"0123456789+/="
 _NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _BASE64)
+_WORD = re.compile(rb"[A-Za-z][a-z]{5,14}!?")  # valid base64 too, but hardly ever by chance
 
 
 def decode(body: bytes, encoding: bytes) -> bytes:
@@ -32,28 +33,35 @@ def base64(data: bytes) -> bytes:
 
 def _base64_among_text(body: bytes) -> bytes:
     """Lists append plain footers to base64, and some bodies are not encoded at all."""
-    if not body.translate(None, _BASE64 + b"\n") and b"\n\n" not in body:
+    stray = body.translate(None, _BASE64 + b"\n")
+    if not stray and not _WORD.fullmatch(body.rstrip().rpartition(b"\n")[2]):
         return base64(body)
-    lines = body.strip().split(b"\n")
-    ended = False
-    for number, line in enumerate(map(bytes.strip, lines)):
-        # After padding or a gap, a lone word such as "Thanks" is text although it is valid base64.
-        if line and not _is_base64(line, doubtful=ended):
-            return base64(b"".join(lines[:number])) + b"\n" + b"\n".join(lines[number:])
-        ended = not line or line.endswith(b"=")
-    return base64(body)
+    if not stray.strip(b"-_") and b"+" not in body and b"/" not in body and b"\n--" not in body:
+        body = body.translate(bytes.maketrans(b"-_", b"+/"))  # the alphabet meant for URLs
+    pieces, encoded = [], []
+    in_text = False
+    for line in body.split(b"\n"):
+        if _is_base64(line.strip(), after_text=in_text):
+            encoded.append(line)
+            in_text = False
+        elif line.strip():
+            pieces += [base64(b"".join(encoded)), line] if encoded else [line]
+            encoded, in_text = [], True
+    return b"\n".join([*pieces, base64(b"".join(encoded))])
 
 
-def _is_base64(line: bytes, doubtful: bool) -> bool:
+def _is_base64(line: bytes, after_text: bool) -> bool:
     stray = len(line.translate(None, _BASE64))
-    if not stray:
-        return not (doubtful and line.isalpha() and line[1:].islower())
-    if line.endswith(b"=") and b" " not in line:
+    if len(line) < 16:
+        return not (after_text or not line or _WORD.fullmatch(line)) and (
+            not stray or line.endswith(b"=") or (stray == 1 and line.endswith(b"!"))
+        )
+    if stray <= 2 and b" " not in line and b"." not in line:
         return True
     # Base64 mixes the cases evenly; prose doesn't.
     lower = len(line) - len(line.translate(None, _LOWER))
     upper = len(line) - len(line.translate(None, _LOWER.upper()))
-    return len(line) >= 16 and stray * 5 <= len(line) and min(lower, upper) * 5 >= len(line)
+    return stray * 5 <= len(line) and min(lower, upper) * 5 >= len(line)
 
 
 def _uudecode(body: bytes) -> bytes:

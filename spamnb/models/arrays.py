@@ -31,14 +31,13 @@ class Entries(NamedTuple):
         cells = coo_array(matrix, copy=True)
         cells.sum_duplicates()
         cells.eliminate_zeros()
-        if (cells.data < 0).any() or (cells.data % 1).any():
-            raise ValueError("token counts must be whole numbers, and not negative")
+        counts = whole_numbers(cells.data, "token counts")
         row, column = cells.row.astype(np.intp), cells.col.astype(np.intp)
         in_header = np.zeros(cells.shape[1]) if header_columns is None else header_columns
         return cls(
             row,
             column,
-            cells.data.astype(np.int32),
+            counts,
             np.asarray(in_header, bool)[column],
             cells.shape,
         )
@@ -77,13 +76,17 @@ class Features(NamedTuple):
         header_columns: Any = None,
     ) -> "Features":
         """From plain arrays. `header_columns` marks the tokens that come from the header."""
-        rows = next(np.shape(b)[0] for b in (tokens, continuous, categorical) if b is not None)
-        nothing = np.empty((rows, 0))
-        return cls(
-            Entries.of(nothing if tokens is None else tokens, header_columns),
-            np.asarray(nothing if continuous is None else continuous, float),
-            np.asarray(nothing if categorical is None else categorical).astype(np.intp),
+        given = [block for block in (tokens, continuous, categorical) if block is not None]
+        if {np.ndim(block) for block in given} != {2} or len({np.shape(b)[0] for b in given}) > 1:
+            raise ValueError("each block must be a matrix, with a row for each message")
+        nothing = np.empty((np.shape(given[0])[0], 0))
+        values, levels = (
+            np.asarray(nothing if b is None else b, float) for b in (continuous, categorical)
         )
+        if not np.isfinite(values).all():
+            raise ValueError("continuous values must be finite")
+        entries = Entries.of(nothing if tokens is None else tokens, header_columns)
+        return cls(entries, values, whole_numbers(levels, "levels"))
 
     @property
     def widths(self) -> list[int]:
@@ -113,6 +116,13 @@ class Contributions(NamedTuple):
     """What training saw of each feature in each class: a count, or a mean."""
     coefficients: Floats | None = None
     """The weight of one unit of each feature, where the score is linear in them."""
+
+
+def whole_numbers(values: Any, what: str) -> Ints:
+    values = np.asarray(values, float)
+    if not (np.isfinite(values) & (values >= 0) & (values == values.round())).all():
+        raise ValueError(f"{what} must be whole numbers, and not negative")
+    return np.asarray(values, np.intp)
 
 
 def log_sum_exp(scores: Floats) -> Floats:

@@ -82,9 +82,7 @@ class Calibrated(Counting):
                 rivals = [other for other in wanted if other != label]
                 score = self._scores(tokens, label, rivals, None)
                 sides = int(self.messages[rivals].sum()), int(self.messages[label])
-                scores[:, label] = (
-                    Curve().slope * evidence.centre(score, *sides) if sides[1] else -1e3
-                )
+                scores[:, label] = evidence.standing(score, *sides)
             scores -= log_sum_exp(scores[:, wanted])[:, None]
         scores[:, 1] = self._log_odds(self._spam_scores(tokens))
         return scores

@@ -61,5 +61,14 @@ def centre(score: Number, outside: int, inside: int) -> Number:
     return score - LEAN * _trust(outside, inside) * math.log(max(inside, 1) / max(outside, 1))
 
 
+def standing(score: Number, outside: int, inside: int) -> Number:
+    """A wanted class's log probability among the others, up to a constant.
+
+    The lead of one class is the lag of another, so each brings half the slope. The prior keeps a
+    class of a few messages from taking whatever resembles them a little.
+    """
+    return Curve().slope / 2 * centre(score, outside, inside) + math.log(inside or 1e-300)
+
+
 def _trust(outside: int, inside: int) -> float:
     return min(outside, inside, FEWEST_MESSAGES) / FEWEST_MESSAGES

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from spamnb.models.arrays import Contributions, Features, Floats, Ints, log_sum_exp
+from spamnb.models.arrays import Contributions, Features, Floats, Ints, log_sum_exp, whole_numbers
 
 Batches = Callable[[], Iterable[tuple[Features, Ints]]]
 """Gives the training features and labels, a batch at a time, each time that it is called."""
@@ -23,6 +23,7 @@ class Kind(ABC):
     """The attributes, all arrays, that fitting sets and a model file holds."""
 
     messages: Ints
+    _widths: list[int] | None = None
 
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = self.default_alpha if alpha is None else alpha
@@ -31,9 +32,9 @@ class Kind(ABC):
 
     def fit(self, x: Any, y: Any) -> Self:
         """Fit on a plain array, or on Features, and whole-number labels."""
-        features, labels = self._coerce(x), np.asarray(y, np.intp)
-        if labels.shape != features.tokens.shape[:1] or (labels < 0).any():
-            raise ValueError("y must hold one label for each row: 0, 1, 2, ...")
+        features, labels = self._coerce(x), whole_numbers(y, "labels")
+        if labels.shape != features.tokens.shape[:1]:
+            raise ValueError("y must hold one label for each row")
         self._widths = features.widths
         self.fit_all(features, labels, max(int(labels.max()) + 1, 2))
         return self
@@ -41,7 +42,7 @@ class Kind(ABC):
     def predict_log_proba(self, x: Any) -> Floats:
         features = self._coerce(x)
         if features.widths != self._widths:
-            raise ValueError("x must have the columns that the model was fitted on")
+            raise ValueError("fit the model first, on the same columns")
         scores = self.log_scores(features)
         return scores - log_sum_exp(scores)[:, None]
 

@@ -15,6 +15,9 @@ class Logistic(Kind):
     block = "continuous"
     learned = ("messages", "weights", "intercepts", "counts", "means")
 
+    def _coerce(self, x: Any) -> Features:
+        return Features.of(tokens=x) if hasattr(x, "tocsr") else super()._coerce(x)
+
     def _fit(self, features: Features, y: Ints) -> None:
         from scipy.sparse import hstack
 

@@ -100,6 +100,8 @@ class Answerer:
                 "X-Spam-Status": status,
                 "X-Spam-Score": f"{score:.1f}",
                 "X-Spam-Level": "*" * min(int(score), 50),
+                "X-Spam-Report": None,  # Haraka would copy these two as if they were ours
+                "X-Spam-Checker-Version": None,
             },
         )
         return stamped if request.verb == "PROCESS" else stamped[: header_length(stamped)]

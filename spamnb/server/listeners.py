@@ -53,8 +53,8 @@ def unix(path: str, group: str | None) -> Iterator[socket.socket]:
 
 def _group_id(group: str) -> int:
     try:
-        return int(group) if group.isdecimal() else grp.getgrnam(group).gr_gid
-    except KeyError:
+        return (grp.getgrgid(int(group)) if group.isdecimal() else grp.getgrnam(group)).gr_gid
+    except (KeyError, OverflowError):
         raise SpamnbError(f"there is no group {group}; `id` lists yours") from None
 
 

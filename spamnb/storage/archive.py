@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Collection, Mapping
 from typing import Any, BinaryIO
+from zlib import crc32
 
 import numpy as np
 
@@ -14,7 +15,7 @@ Arrays = dict[str, Any]
 
 
 def write(file: BinaryIO, meta: Mapping[str, Any], arrays: Arrays) -> None:
-    description = json.dumps({"format": FORMAT, "version": VERSION, **meta}).encode()
+    description = json.dumps({"format": FORMAT, "version": VERSION, **meta}, default=int).encode()
     members: Arrays = {
         "meta": np.frombuffer(description, np.uint8),
         "index": arrays["keys"][::INDEX_STRIDE],
@@ -22,6 +23,14 @@ def write(file: BinaryIO, meta: Mapping[str, Any], arrays: Arrays) -> None:
     }
     for name, array in members.items():
         members[name] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+    if "counts" in members:
+        blocks = [
+            slice(at, at + INDEX_STRIDE) for at in range(0, len(members["keys"]), INDEX_STRIDE)
+        ]
+        checks = [
+            crc32(members["counts"][block], crc32(members["keys"][block])) for block in blocks
+        ]
+        members["checks"] = np.array(checks, "<u4")
     np.savez(file, **members)
 
 
@@ -30,7 +39,7 @@ def read(path: str, skip: Collection[str] = ()) -> tuple[dict[str, Any], Arrays]
     try:
         file = open(path, "rb")  # noqa: SIM115
     except FileNotFoundError:
-        raise SpamnbError(f"no model at {path}; make one with `spamnb train HAM SPAM`") from None
+        raise missing(path) from None
     except OSError as error:
         cure = "name a model file that you can read with --model"
         raise SpamnbError(f"cannot read the model {path}: {reason(error)}; {cure}") from None
@@ -46,6 +55,10 @@ def read(path: str, skip: Collection[str] = ()) -> tuple[dict[str, Any], Arrays]
             raise
         except Exception:  # damage shows as any of a dozen errors from zipfile and NumPy
             raise damaged(path) from None
+
+
+def missing(path: str) -> SpamnbError:
+    return SpamnbError(f"no model at {path}; make one with `spamnb train HAM SPAM`")
 
 
 def damaged(path: str) -> SpamnbError:

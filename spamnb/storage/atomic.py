@@ -28,7 +28,7 @@ def writers_lock(path: str) -> Iterator[None]:
     """Wait for other writers. The kernel frees the lock when its process ends, however it ends."""
     target = os.path.realpath(path)
     with _explained(path):
-        if os.path.exists(target) and not os.path.isfile(target):
+        if path.endswith("/") or (os.path.exists(target) and not os.path.isfile(target)):
             raise SpamnbError(f"{path} is not a file; name the model file itself with --model")
         os.makedirs(os.path.dirname(target), 0o700, exist_ok=True)
         descriptor = os.open(target + ".lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)

@@ -2,11 +2,15 @@
 
 import os
 
+from spamnb.errors import SpamnbError
+
 PathLike = str | os.PathLike[str]
 
 
 def model_path(given: PathLike | None = None) -> str:
     """The path given, else $SPAMNB_MODEL, else spamnb/model.npz under the XDG data folder."""
+    if given == "":  # an unset variable in a script must not overwrite the usual model
+        raise SpamnbError("the model's path is empty; name a file, or leave --model out")
     if chosen := given or os.environ.get("SPAMNB_MODEL"):
         return os.path.expanduser(chosen)
     data = os.environ.get("XDG_DATA_HOME", "")

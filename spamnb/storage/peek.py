@@ -10,6 +10,7 @@ import sys
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from spamnb.storage.layout import FORMAT, INDEX_STRIDE, VERSION
@@ -71,15 +72,21 @@ class Peek:
     def counts(self, keys: Iterable[int]) -> Iterator[tuple[int, tuple[int, ...]]]:
         """The keys that the model knows, in order, each with its count in every class."""
         index = memoryview(self.whole("index")).cast("Q").tolist()
+        checks = memoryview(self.whole("checks")).cast("I")
         row = struct.Struct(f"<{len(self.meta['classes'])}i")
         _, keys_start, keys_end, _ = self._members["keys"]
         counts_start = self._members["counts"][1]
-        for key in sorted(keys):
-            first = (bisect_right(index, key) - 1) * INDEX_STRIDE
-            if first < 0:
+        for number, wanted in groupby(sorted(keys), lambda key: bisect_right(index, key) - 1):
+            if number < 0:
                 continue
-            start = keys_start + 8 * first
-            block = memoryview(self._read(start, min(8 * INDEX_STRIDE, keys_end - start))).cast("Q")
-            place = bisect_left(block, key)
-            if place < len(block) and block[place] == key:
-                yield key, self._unpack(row, counts_start + row.size * (first + place))
+            first = number * INDEX_STRIDE
+            size = min(INDEX_STRIDE, (keys_end - keys_start) // 8 - first)
+            block = self._read(keys_start + 8 * first, 8 * size)
+            counts = self._read(counts_start + row.size * first, row.size * size)
+            if zlib.crc32(counts, zlib.crc32(block)) != checks[number]:
+                raise Unusual
+            known = memoryview(block).cast("Q")
+            for key in wanted:
+                place = bisect_left(known, key)
+                if place < size and known[place] == key:
+                    yield key, row.unpack_from(counts, row.size * place)
