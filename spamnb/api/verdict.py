@@ -10,8 +10,9 @@ from spamnb.models.evidence import FEWEST_MESSAGES
 HAM, SPAM, UNSURE = "ham", "spam", "unsure"
 DEFAULT_KIND = "calibrated"
 
-# Losing a good message is taken to be about fifty times as bad as seeing a spam.
-_CALIBRATED_CUTOFFS = 0.98, 0.2
+# Losing a good message is taken to be about fifty times as bad as seeing a spam. A message
+# that gives no evidence, at 0.5, is unsure.
+_CALIBRATED_CUTOFFS = 0.98, 0.4
 
 
 class Result(NamedTuple):

@@ -63,7 +63,7 @@ cutoff_options = _together(
         "--ham-cutoff",
         type=float,
         metavar="P",
-        help="Ham up to this probability.  [default: 0.2; other kinds 0.5]",
+        help="Ham up to this probability.  [default: 0.4; other kinds 0.5]",
     ),
 )
 mail_options = _together(

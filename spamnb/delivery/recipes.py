@@ -13,7 +13,7 @@ from spamnb.errors import SpamnbError
 AGENTS = ("procmail", "maildrop", "dovecot")
 DOVECOT_FOLDER = "/etc/dovecot/spamnb"
 # formail and reformail would also rewrite line ends and `From ` lines.
-_ADD_LABEL = r"sed '1,2s/^X-Spamnb: unsure;.*/&\nX-Label: unsure/'"
+_ADD_LABEL = r"sed '1,2s/^X-Spamnb: unsure;[[:print:]]*\(.*\)/&\nX-Label: unsure\1/'"
 
 _PROCMAIL = """\
 # spamnb: put this near the top of ~/.procmailrc.
