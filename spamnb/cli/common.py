@@ -5,12 +5,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
 from spamnb.api.training import order_classes
-from spamnb.api.verdict import HAM, SPAM
+from spamnb.api.verdict import HAM, SPAM, Cutoffs
 from spamnb.features.batch import Wanted
 from spamnb.features.corpus import Corpus
 from spamnb.features.parallel import all_cores
@@ -52,7 +53,7 @@ jobs_option = click.option(
     help="Processes to use.  [default: one for each core]",
 )
 paths_argument = click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[PATH]...")
-cutoff_options = _together(
+raw_cutoff_options = _together(
     click.option(
         "--spam-cutoff",
         type=float,
@@ -66,7 +67,7 @@ cutoff_options = _together(
         help="Ham up to this probability.  [default: 0.4; other kinds 0.5]",
     ),
 )
-mail_options = _together(
+_raw_mail_options = _together(
     click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM]"),
     click.option("--ham", multiple=True, type=ANY_PATH, help="More ham. Repeatable."),
     click.option("--spam", multiple=True, type=ANY_PATH, help="More spam. Repeatable."),
@@ -98,6 +99,46 @@ vocabulary_options = _together(
 )
 traits_option = click.option(
     "--traits", is_flag=True, help="Fit the logistic kind on traits instead of tokens."
+)
+
+
+class GivenMail(NamedTuple):
+    """What the user wrote to name labelled mail."""
+
+    paths: Sequence[str]
+    ham: Sequence[str]
+    spam: Sequence[str]
+    classes: Sequence[str]
+
+    def by_class(self) -> dict[str, Sequence[str]]:
+        if len(self.paths) not in (0, 2):
+            raise click.UsageError("Give two paths, HAM and SPAM, or use --ham and --spam.")
+        by_class = {HAM: [*self.paths[:1], *self.ham], SPAM: [*self.paths[1:], *self.spam]}
+        for given in self.classes:
+            name, _, path = given.partition("=")
+            if not path:
+                raise click.UsageError(f"--class takes NAME=PATH, not {given!r}.")
+            by_class.setdefault(name, []).append(os.path.expanduser(path))
+        return order_classes(by_class)
+
+
+def _gathered(name: str, record: Callable[..., Any], *fields: str) -> Callable[[Any], Any]:
+    """Hand several options to a command as one argument."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gather(**options: Any) -> Any:
+            gathered = record(*map(options.pop, fields))
+            return command(**options, **{name: gathered})
+
+        return gather
+
+    return decorate
+
+
+mail_options = _together(_raw_mail_options, _gathered("mail", GivenMail, *GivenMail._fields))
+cutoff_options = _together(
+    raw_cutoff_options, _gathered("cutoffs", Cutoffs, "spam_cutoff", "ham_cutoff")
 )
 
 
@@ -142,23 +183,9 @@ def with_progress(mails: Iterable[Mail]) -> Iterable[Mail]:
     return tqdm(mails, desc="Reading", unit=" messages", leave=False)
 
 
-def labelled_paths(
-    paths: Sequence[str], ham: Sequence[str], spam: Sequence[str], classes: Sequence[str]
-) -> dict[str, Sequence[str]]:
-    if len(paths) not in (0, 2):
-        raise click.UsageError("Give two paths, HAM and SPAM, or use --ham and --spam.")
-    by_class = {HAM: [*paths[:1], *ham], SPAM: [*paths[1:], *spam]}
-    for given in classes:
-        name, _, path = given.partition("=")
-        if not path:
-            raise click.UsageError(f"--class takes NAME=PATH, not {given!r}.")
-        by_class.setdefault(name, []).append(os.path.expanduser(path))
-    return order_classes(by_class)
-
-
-def read_corpus(paths: dict[str, Sequence[str]], wanted: Wanted, jobs: int) -> tuple[Corpus, str]:
+def read_corpus(mail: GivenMail, wanted: Wanted, jobs: int) -> tuple[Corpus, str]:
     """The corpus, and what was skipped on the way."""
-    reader = Reader(warn)
+    reader, paths = Reader(warn), mail.by_class()
     corpus = Corpus.read(with_progress(reader.read_labelled(paths)), paths, wanted, jobs)
     labels = corpus.labels
     conflicts = [

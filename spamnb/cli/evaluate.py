@@ -49,18 +49,14 @@ from spamnb.kinds import KINDS
 @common.json_option
 @common.jobs_option
 def evaluate(
-    paths: Sequence[str],
-    ham: Sequence[str],
-    spam: Sequence[str],
-    classes: Sequence[str],
+    mail: common.GivenMail,
     kinds: Sequence[str],
     alphas: Sequence[float | None],
     chosen: Sequence[str],
     folds: int,
     report: Path | None,
     traits: bool,
-    spam_cutoff: float | None,
-    ham_cutoff: float | None,
+    cutoffs: Cutoffs,
     as_json: bool,
     jobs: int,
     **vocabulary: Any,
@@ -79,7 +75,6 @@ def evaluate(
         for kind in kinds
         for alpha in alphas or [None]
     ]
-    cutoffs = Cutoffs(spam_cutoff, ham_cutoff)
     cutoffs.resolve(DEFAULT_KIND)  # bad input should not wait until the mail has been read
     if report and not find_spec("matplotlib"):
         raise SpamnbError("--report needs matplotlib; install spamnb with its [report] extra")
@@ -92,9 +87,7 @@ def evaluate(
         names=bool(report),
         history=True,
     )
-    corpus, skipped = common.read_corpus(
-        common.labelled_paths(paths, ham, spam, classes), wanted, jobs
-    )
+    corpus, skipped = common.read_corpus(mail, wanted, jobs)
     if skipped:
         warn(f"skipped: {skipped}")
     bench = protocols.Bench(corpus, cutoffs, folds)

@@ -32,8 +32,7 @@ def classify(
     paths: Sequence[str],
     as_json: bool,
     exit_code: bool,
-    spam_cutoff: float | None,
-    ham_cutoff: float | None,
+    cutoffs: Cutoffs,
     model: str | None,
     jobs: int,
 ) -> int:
@@ -44,7 +43,7 @@ def classify(
       spamnb classify msg.eml
       spamnb classify --json ~/Maildir
     """
-    loaded, cutoffs = Model.load(model_path(model), lessons=False), Cutoffs(spam_cutoff, ham_cutoff)
+    loaded = Model.load(model_path(model), lessons=False)
     shortage = loaded.judge(cutoffs).shortage
     reader = Reader(warn)
     mails = (
@@ -79,7 +78,7 @@ def _only_message(reader: Reader, paths: Sequence[str], who: str) -> Mail:
 
 
 @click.command("filter")
-@common.cutoff_options
+@common.raw_cutoff_options
 @common.model_option
 def filter_command(**options: Any) -> int:
     """Copy a message from standard input to standard output, adding an X-Spamnb header.
@@ -98,9 +97,7 @@ def filter_command(**options: Any) -> int:
 @common.json_option
 @common.cutoff_options
 @common.model_option
-def explain(
-    path: str, as_json: bool, spam_cutoff: float | None, ham_cutoff: float | None, model: str | None
-) -> None:
+def explain(path: str, as_json: bool, cutoffs: Cutoffs, model: str | None) -> None:
     """Show the strongest clues behind one message's verdict.
 
     \b
@@ -110,7 +107,7 @@ def explain(
     """
     loaded = Model.load(model_path(model), lessons=False)
     mail = _only_message(Reader(warn), [path], "explain")
-    found = explanation.explain(loaded, mail.raw, Cutoffs(spam_cutoff, ham_cutoff))
+    found = explanation.explain(loaded, mail.raw, cutoffs)
     if as_json:
         fields = found._asdict()
         fields["clues"] = [clue._asdict() for clue in found.clues]

@@ -48,8 +48,7 @@ def serve(
     port: int | None,
     host: str | None,
     allow_tell: bool,
-    spam_cutoff: float | None,
-    ham_cutoff: float | None,
+    cutoffs: Cutoffs,
     model: str | None,
     jobs: int,
     **limits: int,
@@ -76,8 +75,6 @@ def serve(
             "Give either --socket, with any --group, or --port, with any --host."
         )
     logging.basicConfig(level=logging.INFO, format="spamnb[%(process)d]: %(message)s")
-    answerer = Answerer(
-        model_path(model), Cutoffs(spam_cutoff, ham_cutoff), bool(path) or allow_tell
-    )
+    answerer = Answerer(model_path(model), cutoffs, bool(path) or allow_tell)
     with listening as listener:
         workers.serve(listener, answerer, Limits(**limits), jobs)

@@ -32,15 +32,7 @@ from spamnb.text import tally
 @common.mail_options
 @common.vocabulary_options
 @common.jobs_option
-def tokenize(
-    output: Path | None,
-    paths: Sequence[str],
-    ham: Sequence[str],
-    spam: Sequence[str],
-    classes: Sequence[str],
-    jobs: int,
-    **vocabulary: Any,
-) -> None:
+def tokenize(output: Path | None, mail: common.GivenMail, jobs: int, **vocabulary: Any) -> None:
     """Print one message's tokens, or turn folders of mail into matrices.
 
     \b
@@ -50,16 +42,14 @@ def tokenize(
     """
     settings = Settings(**vocabulary)
     if output is None:
-        if len(paths) > 1 or ham or spam or classes or settings.trims:
+        if len(mail.paths) > 1 or mail.ham or mail.spam or mail.classes or settings.trims:
             raise click.UsageError("Add -o DIR to build a vocabulary from ham and spam.")
-        _print_tokens(paths or [STDIN], settings.words_only)
+        _print_tokens(mail.paths or [STDIN], settings.words_only)
         return
     from spamnb.api.matrices import write_folder
 
     wanted = Wanted(words_only=settings.words_only, traits=True, names=True)
-    corpus, skipped = common.read_corpus(
-        common.labelled_paths(paths, ham, spam, classes), wanted, jobs
-    )
+    corpus, skipped = common.read_corpus(mail, wanted, jobs)
     columns = write_folder(corpus, settings, output)
     say(f"Wrote {len(corpus):,} messages by {columns:,} tokens to {output}")
     if skipped:
@@ -97,14 +87,7 @@ def _print_tokens(paths: Sequence[str], words_only: bool) -> None:
 @common.model_option
 @common.jobs_option
 def train(
-    paths: Sequence[str],
-    ham: Sequence[str],
-    spam: Sequence[str],
-    classes: Sequence[str],
-    folder: Path | None,
-    model: str | None,
-    jobs: int,
-    **choices: Any,
+    mail: common.GivenMail, folder: Path | None, model: str | None, jobs: int, **choices: Any
 ) -> None:
     """Fit a new model on folders or stores of mail.
 
@@ -115,9 +98,8 @@ def train(
     """
     settings, path = Settings(**choices), model_path(model)
     if folder is None:
-        by_class = common.labelled_paths(paths, ham, spam, classes)
-        corpus, skipped = common.read_corpus(by_class, settings.wanted, jobs)
-    elif paths or ham or spam or classes:
+        corpus, skipped = common.read_corpus(mail, settings.wanted, jobs)
+    elif any(mail):
         raise click.UsageError("Give either mail or --from, not both.")
     else:
         from spamnb.api.matrices import read_folder

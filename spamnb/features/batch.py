@@ -91,14 +91,12 @@ def extract(raws: Sequence[bytes], wanted: Wanted) -> Batch:
     return Batch(*_count(runs), *traits, notes, digests, names, history)
 
 
-def _count(
-    runs_by_row: list[list[Run]],
-) -> tuple[Keys, Small, Small, Small]:
+def _count(runs_by_row: list[list[Run]]) -> tuple[Keys, Small, Small, Small]:
     """The keys of `keys_of`, for all rows at once, and how often each row has each."""
     runs = list(chain.from_iterable(runs_by_row))
     origins, texts, counted = zip(*runs, strict=True) if runs else ((), (), ())
     hashes, starts = _hash_terms(b" ".join(texts))
-    run_ends = starts.searchsorted(np.cumsum([len(text) + 1 for text in texts]))
+    run_ends = starts.searchsorted(np.cumsum(np.fromiter(map(len, texts), np.intp) + 1))
     lengths = np.diff(run_ends, prepend=0)
     rows = np.arange(len(runs_by_row), dtype=np.uint64).repeat(list(map(len, runs_by_row)))
     seed_and_row = (np.array(list(map(seed_of, origins)), np.uint64) << 8 | rows).repeat(lengths)

@@ -30,9 +30,9 @@ class Vocabulary:
     def _bucket_starts(self) -> NDArray[np.int32]:
         """Keys are spread evenly, so their top bits lead to within a step or two of their place."""
         buckets = (self.keys >> self._shift).view(np.int64)
-        starts = np.zeros(1 << KEY_BITS - self._shift, np.int32)
-        np.cumsum(np.bincount(buckets, minlength=len(starts))[:-1], out=starts[1:])
-        return starts
+        starts = np.zeros((1 << KEY_BITS - self._shift) + 1, np.int32)
+        np.add.at(starts[1:], buckets, np.int32(1))
+        return starts.cumsum(out=starts)
 
     def columns_of(self, keys: Keys) -> Ints:
         """Each key's column, or -1."""

@@ -134,7 +134,7 @@ class Message:
 
     def digest(self) -> bytes:
         """The message's identity: the same after delivery, and in any store."""
-        authored = sorted([b"%s:%s" % field for field in self.fields if field[0] in AUTHOR_FIELDS])
+        authored = sorted([b"%s: %s" % field for field in self.fields if field[0] in AUTHOR_FIELDS])
         return _digest(b" ".join(b" \0 ".join(authored).split()) + self.body_digest())
 
     def body_digest(self) -> bytes:
@@ -152,6 +152,6 @@ class Message:
 
 
 def _digest(data: bytes | memoryview) -> bytes:
-    from hashlib import sha256  # loading OpenSSL would slow `filter`, which needs no identity
+    import hashlib  # loading OpenSSL would slow `filter`, which needs no identity
 
-    return sha256(data).digest()[:16]
+    return hashlib.sha256(data).digest()[:16]

@@ -34,13 +34,7 @@ class Entries(NamedTuple):
         counts = whole_numbers(cells.data, "token counts")
         row, column = cells.row.astype(np.intp), cells.col.astype(np.intp)
         in_header = np.zeros(cells.shape[1]) if header_columns is None else header_columns
-        return cls(
-            row,
-            column,
-            counts,
-            np.asarray(in_header, bool)[column],
-            cells.shape,
-        )
+        return cls(row, column, counts, np.asarray(in_header, bool)[column], cells.shape)
 
     def where(self, kept: Bools) -> "Entries":
         at = np.flatnonzero(kept)

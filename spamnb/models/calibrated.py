@@ -1,12 +1,13 @@
 """The default: Naive Bayes evidence, averaged instead of summed, then made a probability."""
 
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
 
 from spamnb.models import evidence
 from spamnb.models.arrays import Contributions, Entries, Features, Floats, Ints, log_sum_exp
-from spamnb.models.counting import Counting
+from spamnb.models.counting import Counting, Counts
 from spamnb.models.evidence import Curve
 from spamnb.models.kind import Batches
 
@@ -31,69 +32,89 @@ class Calibrated(Counting):
 
     def fit_batches(self, batches: Batches, classes: int) -> None:
         super().fit_batches(batches, classes)
-        scored = [(self._spam_scores(x.tokens, y), y == 1) for x, y in batches()]
+        ham, spam = self._sides(1)
+        in_spam, in_wanted = self._seen(self.counts, 1)
+        # Every token's evidence without one wanted message that holds it, then without one spam.
+        # Most tokens share their two counts with many others, and are worked out together.
+        pairs, pair_of = _distinct_pairs(in_spam, in_wanted)
+        without_ham = self._evidence(pairs[0], np.maximum(pairs[1] - 1, 0), spam, ham - 1)
+        without_spam = self._evidence(np.maximum(pairs[0] - 1, 0), pairs[1], spam - 1, ham)
+        weighted, say = np.hstack([without_ham, without_spam])
+        scored = []
+        for features, labels in batches():
+            tokens = features.tokens
+            at = pair_of.take(tokens.column) + (len(pairs[0]) * (labels == 1)).take(tokens.row)
+            scored.append((_average(tokens, weighted.take(at), say.take(at)), labels == 1))
         scores, is_spam = map(np.concatenate, zip(*scored, strict=True))
-        self.curve = np.array(fit_curve(evidence.centre(scores, *self._sides), is_spam))
+        self.curve = np.array(fit_curve(evidence.centre(scores, ham, spam), is_spam))
         self.held_out = self._log_odds(scores)
 
-    @property
-    def _sides(self) -> tuple[int, int]:
-        return int(self.messages.sum() - self.messages[1]), int(self.messages[1])
+    def _rivals(self, label: int) -> list[int]:
+        return [other for other in range(len(self.messages)) if other not in (1, label)]
 
-    def _log_odds(self, scores: Floats) -> Floats:
-        centred = evidence.centre(scores, *self._sides)
-        log_odds: Floats = Curve(*self.curve).log_odds(centred, *self._sides)
-        return log_odds
+    def _sides(self, label: int) -> tuple[int, int]:
+        """Messages of a class's rivals, and of the class."""
+        return int(self.messages[self._rivals(label)].sum()), int(self.messages[label])
 
-    def _terms(self, tokens: Entries, label: int, rivals: list[int], own: Ints | None) -> Floats:
-        """What each entry adds to its row's score for one class against its rivals.
+    def _seen(self, counts: Counts, label: int) -> tuple[Ints, Ints]:
+        """Each token's count in a class, and in its rivals."""
+        return counts[:, label], reduce(np.add, [counts[:, rival] for rival in self._rivals(label)])
 
-        `own` gives the labels of rows that are in the counts, and takes them out.
-        """
-        counts = self.counts.take(tokens.column, axis=0)
-        inside, outside = counts[:, label], sum(counts[:, rival] for rival in rivals)
-        sizes = self.messages[label], self.messages[rivals].sum()
-        if own is not None:
-            mine = (own == label)[tokens.row]
-            inside, outside = inside - mine, outside - ~mine
-            sizes = sizes[0] - mine, sizes[1] - ~mine
-        at_least_one = np.maximum(sizes[0], 1), np.maximum(sizes[1], 1)
+    def _evidence(self, inside: Ints, outside: Ints, *sizes: int) -> tuple[Floats, Floats]:
+        """Each token's log ratio times its say, and its say."""
+        at_least_one = max(sizes[0], 1), max(sizes[1], 1)
         ratio = evidence.log_ratio(inside, outside, *at_least_one, self.alpha, np.log)
         say = evidence.say(ratio) * (inside + outside > 0)
-        group = 2 * tokens.row + tokens.in_header
-        terms: Floats = ratio * say * evidence.share(np.bincount(group, say))[group]
-        return terms
+        return ratio * say, say
 
-    def _scores(self, tokens: Entries, label: int, rivals: list[int], own: Ints | None) -> Floats:
-        return tokens.sum_rows(self._terms(tokens, label, rivals, own)[:, None])[:, 0]
+    def _weigh(self, tokens: Entries, label: int) -> tuple[Floats, Floats]:
+        seen = self._seen(self.counts.take(tokens.column, axis=0), label)
+        return self._evidence(*seen, *reversed(self._sides(label)))
 
-    @property
-    def _wanted(self) -> list[int]:
-        return [label for label in range(len(self.messages)) if label != 1]
+    def _scores(self, tokens: Entries, label: int) -> Floats:
+        return _average(tokens, *self._weigh(tokens, label))
 
-    def _spam_scores(self, tokens: Entries, own: Ints | None = None) -> Floats:
-        return self._scores(tokens, 1, self._wanted, own)
+    def _log_odds(self, scores: Floats) -> Floats:
+        sides = self._sides(1)
+        log_odds: Floats = Curve(*self.curve).log_odds(evidence.centre(scores, *sides), *sides)
+        return log_odds
 
     def log_scores(self, features: Features) -> Floats:
-        tokens, wanted = features.tokens, self._wanted
+        tokens, wanted = features.tokens, self._rivals(1)
         scores = np.zeros((tokens.shape[0], len(self.messages)))
         if len(wanted) > 1:
             for label in wanted:
-                rivals = [other for other in wanted if other != label]
-                score = self._scores(tokens, label, rivals, None)
-                sides = int(self.messages[rivals].sum()), int(self.messages[label])
-                scores[:, label] = evidence.standing(score, *sides)
+                scores[:, label] = evidence.standing(
+                    self._scores(tokens, label), *self._sides(label)
+                )
             scores -= log_sum_exp(scores[:, wanted])[:, None]
-        scores[:, 1] = self._log_odds(self._spam_scores(tokens))
+        scores[:, 1] = self._log_odds(self._scores(tokens, 1))
         return scores
 
     def contributions(self, features: Features, rival: int) -> tuple[list[Contributions], float]:
         tokens = features.tokens
-        terms = self._terms(tokens, 1, self._wanted, None)
-        return [Contributions("tokens", tokens.column, terms, self.counts[tokens.column])], 0.0
+        weighted, say = self._weigh(tokens, 1)
+        group = tokens.in_header.astype(np.intp)
+        weights = weighted * evidence.share(np.bincount(group, say))[group]
+        return [Contributions("tokens", tokens.column, weights, self.counts[tokens.column])], 0.0
 
     def score(self, features: Features, rival: int) -> float:
-        return float(self._spam_scores(features.tokens)[0])
+        return float(self._scores(features.tokens, 1)[0])
+
+
+def _average(tokens: Entries, weighted: Floats, say: Floats) -> Floats:
+    """Each row's score: its header's average evidence and its body's, half each."""
+    group, groups = 2 * tokens.row + tokens.in_header, 2 * tokens.shape[0]
+    sums, says = np.bincount(group, weighted, groups), np.bincount(group, say, groups)
+    scores: Floats = (sums * evidence.share(says)).reshape(-1, 2).sum(axis=1)
+    return scores
+
+
+def _distinct_pairs(first: Ints, second: Ints) -> tuple[tuple[Ints, Ints], Ints]:
+    """The pairs that occur, and for each place the number of its pair."""
+    packed = first.astype(np.int64) << 32 | second
+    distinct = np.unique(packed)
+    return (distinct >> 32, distinct & 0xFFFFFFFF), distinct.searchsorted(packed)
 
 
 def fit_curve(scores: Floats, is_spam: Ints) -> Curve:
