@@ -140,6 +140,12 @@ def test_calibration_finds_the_true_curve_in_much_data_and_stays_near_the_defaul
     )
 
 
+def test_a_few_hundred_messages_a_class_are_enough_to_leave_the_default_curve():
+    random, is_spam = np.random.default_rng(0), np.arange(800) < 400
+    scores = random.normal(np.where(is_spam, 2, -2), 1)  # the true log odds are 4 × score
+    assert fit_curve(scores, is_spam).slope == pytest.approx(4, abs=0.7)
+
+
 @pytest.mark.parametrize("kind", KINDS.values())
 def test_contributions_add_up_to_the_score(kind, data):
     *blocks, y = data

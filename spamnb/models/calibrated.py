@@ -11,9 +11,10 @@ from spamnb.models.counting import Counting, Counts
 from spamnb.models.evidence import Curve
 from spamnb.models.kind import Batches
 
-# How firmly the fit holds to the default slope and intercept. A few dozen messages hardly move
-# them: leave-one-out scores of so few are unstable, and often separate perfectly by luck.
-_FIRMNESS = 7.0
+# Divided by the smaller class's size, this is how firmly the fit holds to the default curve. The
+# leave-one-out scores of a few dozen messages often separate perfectly by luck, and must hardly
+# move it; those of a few hundred must be free to.
+_FIRMNESS = 350.0
 
 
 class Calibrated(Counting):
@@ -125,21 +126,21 @@ def fit_curve(scores: Floats, is_spam: Ints) -> Curve:
     default = Curve()
     sizes = np.bincount(is_spam, minlength=2)
     weights = (sizes.min() / np.maximum(sizes, 1))[is_spam.astype(np.intp)]
+    firmness = _FIRMNESS / max(sizes.min(), 1)
     design = np.column_stack([scores, np.ones(len(scores))])
     start = np.array([default.slope, -default.slope * default.midpoint])
 
     def loss(line: Floats) -> float:
         margins = np.where(is_spam, -1, 1) * (design @ line)
-        return float(
-            weights @ np.logaddexp(0, margins) + _FIRMNESS * ((line - start) ** 2).sum() / 2
-        )
+        penalty = firmness * ((line - start) ** 2).sum() / 2
+        return float(weights @ np.logaddexp(0, margins) + penalty)
 
     line = start
     for _ in range(50):
         probability = np.exp(-np.logaddexp(0, -design @ line))
-        gradient = design.T @ (weights * (probability - is_spam)) + _FIRMNESS * (line - start)
+        gradient = design.T @ (weights * (probability - is_spam)) + firmness * (line - start)
         hessian = design.T * (weights * probability * (1 - probability)) @ design
-        step = np.linalg.solve(hessian + _FIRMNESS * np.eye(2), gradient)
+        step = np.linalg.solve(hessian + firmness * np.eye(2), gradient)
         while np.abs(step).max() > 1e-9 and loss(line - step) > loss(line):
             step /= 2
         line = line - step
