@@ -28,11 +28,11 @@ class Replaced(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    """What leave-one-out scores say. Rates are percentages."""
+    """What leave-one-out scores say: which of the ham, of the spam and of all mail fared badly."""
 
-    ham_lost: float
-    spam_missed: float
-    unsure: float
+    ham_lost: Bools
+    spam_missed: Bools
+    unsure: Bools
     misfiled: list[tuple[str, str, float]]
     """Source, label and probability of spam, the most doubtful first."""
 
@@ -101,9 +101,9 @@ def outlook(model: Model, corpus: Corpus) -> Outlook | None:
     against = np.where(is_spam, -log_odds, log_odds)
     doubtful = np.argsort(-against, kind="stable")[: (against > judge.spam_above).sum()]
     return Outlook(
-        100 * float(caught[~is_spam].mean()),
-        100 * float(1 - caught[is_spam].mean()),
-        100 * float((~caught & (log_odds > judge.ham_up_to)).mean()),
+        caught[~is_spam],
+        ~caught[is_spam],
+        ~caught & (log_odds > judge.ham_up_to),
         [
             (corpus.sources[r], corpus.classes[labels[r]], probability(log_odds[r]))
             for r in doubtful

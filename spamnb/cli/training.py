@@ -17,6 +17,7 @@ from spamnb.features.tokens import spell, token_runs
 from spamnb.kinds import KINDS
 from spamnb.mail.message import Message
 from spamnb.mail.stores import STDIN, Reader
+from spamnb.models.arrays import Bools
 from spamnb.storage.location import model_path
 from spamnb.text import tally
 
@@ -126,11 +127,17 @@ def train(
 
 def _print_outlook(outlook: training.Outlook) -> None:
     say(
-        f"On mail like this, expect about {outlook.ham_lost:.2f}% of ham lost, "
-        f"{outlook.spam_missed:.1f}% of spam missed and {outlook.unsure:.1f}% of mail unsure; "
+        f"On mail like this, expect {_rate(outlook.ham_lost)} of ham lost, "
+        f"{_rate(outlook.spam_missed)} of spam missed and {_rate(outlook.unsure)} of mail unsure; "
         "newer mail is harder."
     )
     if outlook.misfiled:
         say(f"{len(outlook.misfiled):,} may be misfiled, the likeliest first:")
     for source, label, probability in outlook.misfiled[:LISTED]:
         say(f"  filed as {label}, probability of spam {probability:.4f}: {source}")
+
+
+def _rate(happened: Bools) -> str:
+    """Never "0%": none in n messages only shows, with 95% confidence, a rate under 3 in n."""
+    word, times = ("about", happened.sum()) if happened.any() else ("under", 3)
+    return f"{word} {float(f'{100 * times / len(happened):.2g}'):g}%"
