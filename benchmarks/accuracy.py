@@ -1,7 +1,7 @@
 """spamnb, bogofilter and scikit-learn on the same splits."""
 
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,8 @@ from benchmarks.common import JOBS, Labelled, load, print_table, tokenized
 from spamnb.api.settings import Settings
 from spamnb.api.training import train
 from spamnb.api.verdict import Cutoffs
+from spamnb.evaluation import summary
+from spamnb.evaluation.protocols import Bench
 from spamnb.features.batch import Wanted
 from spamnb.mail.stores import Mail
 
@@ -102,6 +104,14 @@ def measure(contender: Filter, name: str, protocol: str) -> list[float]:
     return list(100 * np.mean(figures, axis=0))
 
 
+def by_evaluate(name: str, protocols: Sequence[str]) -> None:
+    if mails := [one.mail for one in load(name)]:
+        bench = Bench(tokenized(mails, Wanted(history=True)), Cutoffs())
+        results = summary.figures(bench.corpus, bench.run([Settings()], protocols))["results"]
+        heading, *rows = summary.main_table(results)
+        print_table(f"{name}, by `evaluate`", heading, rows)
+
+
 def main() -> None:
     rows, ratios = [], []
     for name, protocol in HEADLINE + FURTHER:
@@ -120,6 +130,8 @@ def main() -> None:
     print_table("spamnb / bogofilter / scikit-learn MultinomialNB on raw text", heading, rows)
     print(f"\n(1−AUC) against bogofilter, geometric mean of the first {len(ratios)}: ", end="")
     print(f"{geometric_mean(ratios):.2f}")
+    by_evaluate("spamassassin", ["folds", "later", "online"])
+    by_evaluate("lingspam", ["folds"])
 
 
 if __name__ == "__main__":

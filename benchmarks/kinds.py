@@ -12,12 +12,13 @@ from spamnb.api.training import train
 from spamnb.api.verdict import Cutoffs
 from spamnb.evaluation import plots, summary
 from spamnb.evaluation.metrics import ranking_error
-from spamnb.evaluation.protocols import PROTOCOLS, Bench
+from spamnb.evaluation.protocols import Bench
 from spamnb.features.batch import Wanted
 from spamnb.kinds import KINDS
 from spamnb.mail.stores import Mail
 
 ON_TRAITS = Settings("logistic", traits=True)
+PLOTTED = "calibrated", "multinomial", "logistic", "gda"
 # Androutsopoulos et al. (2000), Table 2: variant, lambda, attributes, recall, precision.
 PUBLISHED = [
     ("bare", 1, 50, 81.10, 96.85),
@@ -28,15 +29,10 @@ PUBLISHED = [
 
 def compare_kinds(bench: Bench) -> None:
     trials = bench.run([*map(Settings, KINDS), ON_TRAITS], ["folds"])
-    trials += bench.run([Settings()], PROTOCOLS[1:])
     heading, *rows = summary.main_table(summary.figures(bench.corpus, trials)["results"])
     print_table("Every kind, by `evaluate`", heading, rows)
-    shown = [
-        t
-        for t in trials[:-2]
-        if t.settings.label in ("calibrated", "multinomial", "logistic", "gda")
-    ]
-    plots.trade_off(shown).savefig(DATA / "trade-off.png", dpi=110)
+    shown = [trial for trial in trials if trial.settings.label in PLOTTED]
+    plots.trade_off(shown).savefig(DATA / "trade-off.png", dpi=110)  # the README's plot
 
 
 def learning_curves(bench: Bench) -> None:
@@ -47,7 +43,7 @@ def learning_curves(bench: Bench) -> None:
     ]
     curves = [bench.learning_curve(settings, draws=10) for settings in contenders]
     rows = [
-        [f"{points[0][0]:,}", *(f"{100 * error:.2f}" for _, error in points)]
+        [f"{points[0][0]:,}", *(f"{100 * error:.3f}" for _, error in points)]
         for points in zip(*curves, strict=True)
     ]
     print_table("Learning curves, (1−AUC) %", ["Messages", *(s.label for s in contenders)], rows)
