@@ -1,5 +1,6 @@
 """What each verb does."""
 
+import gc
 import logging
 import os
 from threading import Lock
@@ -57,6 +58,7 @@ class Answerer:
                     self._model = Model.load(self._path, lessons=False)
                 except SpamnbError as error:
                     log.error("keeping the old model: %s", printable(str(error)))
+                gc.collect(0)  # NumPy's reader leaves cycles, and our process seldom looks for any
             return self._model
 
     def answer(self, request: Request) -> tuple[bytes, str]:

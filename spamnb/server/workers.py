@@ -8,7 +8,6 @@ import signal
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from spamnb.server import protocol
@@ -69,7 +68,6 @@ class _Worker:
     def __init__(self, listener: socket.socket, answerer: Answerer, limits: Limits) -> None:
         self.listener, self.answerer, self.limits = listener, answerer, limits
         self.free_slots = threading.Semaphore(limits.max_connections)
-        self.threads = ThreadPoolExecutor(limits.max_connections)
         self.stopping = threading.Event()
 
     def run(self, stop_reader: int) -> None:
@@ -89,7 +87,9 @@ class _Worker:
             if not self.accept():
                 break
         self.listener.close()
-        self.threads.shutdown()
+        for thread in threading.enumerate():
+            if thread is not threading.current_thread():
+                thread.join()
 
     def accept(self) -> bool:
         try:
@@ -100,15 +100,24 @@ class _Worker:
             log.error("cannot accept a connection: %s", error.strerror)
             time.sleep(0.1)
             return False
-        if self.free_slots.acquire(blocking=False):
-            self.threads.submit(self.converse, connection)
-        else:
+        if not self.hand_over(connection):
             refusal = Refusal(protocol.TEMPORARY, "Too many connections")
             log.info("refused: %s", refusal)
             with connection, suppress(OSError):
                 connection.setblocking(False)
                 connection.send(refusal.reply)
                 connection.recv(1 << 16)  # unread input would turn the close into a reset
+        return True
+
+    def hand_over(self, connection: socket.socket) -> bool:
+        """Not to a pool: each idle thread would keep its stack and its cache of freed memory."""
+        if not self.free_slots.acquire(blocking=False):
+            return False
+        try:
+            threading.Thread(target=self.converse, args=[connection]).start()
+        except RuntimeError:  # the system's limit on threads is lower than ours
+            self.free_slots.release()
+            return False
         return True
 
     def converse(self, connection: socket.socket) -> None:
