@@ -5,6 +5,7 @@ import binascii
 import csv
 import quopri
 from email.header import Header
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -197,6 +198,23 @@ def test_uuencoded_file_in_text_is_an_attachment():
 )
 def test_unicode_and_opaque_strings(text, words):
     assert body_words(mail(text)) == words
+
+
+def test_tracking_codes_do_not_swell_the_vocabulary():
+    random, tokens = Random(0), set()
+    for _ in range(100):
+        short, long = (base64.b64encode(random.randbytes(size)).decode() for size in (6, 39))
+        headers = f"Thread-Index: {long}\nAuthentication-Results: mx; dkim=pass header.b={short}\n"
+        code = base64.urlsafe_b64encode(random.randbytes(36)).decode()
+        link = f"https://example.org/Winter-Sale/{code}"
+        tokens.update(tokenize(mail(link, headers=headers)))
+    assert {token for token in tokens if "path:" in token} == {"path:winter", "path:sale"}
+    assert sum("thread-index" in token or "results" in token for token in tokens) < 20
+
+
+def test_alternating_capitals_are_still_a_word():
+    raw = b"Subject: cOnGrAtUlAtIoNsAlL\n\nx"
+    assert "subject:congratulationsall" in tokenize(raw)
 
 
 @pytest.mark.parametrize(

@@ -21,15 +21,16 @@ _BODY_ORIGINS = frozenset(
 _RESERVED = _BODY_ORIGINS | {b"header", b"shape"}
 _URL = re.compile(r"(https?://[!#-&*-;=?-Z^-~]++)")  # ASCII, without quotes or brackets
 _URL_PARTS = re.compile(
-    r"\s*+(?:([a-z]{1,12}):[/\\]*+|//)?(?:[^/\\?#@]*+@)?([\w.-]*+)[^/?#]*+([^?#]*+)"
+    r"\s*+(?:([A-Za-z]{1,12}):[/\\]*+|//)?(?:[^/\\?#@]*+@)?([\w.-]*+)[^/?#]*+([^?#]*+)"
 )
 _NO_ADDRESS = ("cid", "data", "javascript")
 _SIGNED = (
     b"dkim-signature", b"domainkey-signature", b"x-google-dkim-signature", b"arc-seal",
-    b"arc-message-signature",
+    b"arc-message-signature", b"authentication-results", b"arc-authentication-results",
 )  # fmt: skip
-_SIGNATURE = re.compile(rb"(?<![^;\s])(?:bh?|[htx])\s*+=[^;]*+")
-_NOT_SHAPE = bytes(byte for byte in range(256) if not 32 < byte < 127 or chr(byte).isalnum())
+_SIGNATURE = re.compile(rb"(?<![^;\s])(?:(?:bh?|[htx])\s*+=[^;]*+|header\.b=[^;\s]*+)")
+_SHAPE = b"!\"#$%&'()*,-.:;<=>?@[\\]^_`{|}~"  # not + and /, which fall at random in base64
+_NOT_SHAPE = bytes(byte for byte in range(256) if byte not in _SHAPE)
 _LABEL_BYTES = b" " + bytes(byte if 32 < byte < 127 else ord("_") for byte in range(1, 256))
 _SHAPE_LENGTH = 12
 _LONGEST_LABEL = 100
@@ -78,9 +79,9 @@ def link_parts(address: str) -> tuple[str, str, str]:
     address = address[:300]
     if "%" in address:
         address = re.sub(r"%([2-7][0-9A-Fa-f])", lambda code: chr(int(code[1], 16)), address)
-    parts = _URL_PARTS.match(address.lower())
+    parts = _URL_PARTS.match(address)
     assert parts  # every piece is optional
-    return parts[1] or "", parts[2].rstrip("."), parts[3]
+    return (parts[1] or "").lower(), parts[2].lower().rstrip("."), parts[3]
 
 
 def _text_runs(text: str, content: Content) -> list[Run]:
@@ -103,7 +104,7 @@ def _link_runs(addresses: list[str]) -> list[Run]:
     paths = " ".join([path for scheme, _, path in links if scheme not in _NO_ADDRESS])
     return [
         (b"link", b" ".join([_site_terms(*site) for site in sites]), SINGLES),
-        (b"path", words.plain_words(words.fold(paths)), SINGLES),
+        (b"path", words.plain_words(words.fold(paths.replace("/", " "))), SINGLES),
     ]
 
 

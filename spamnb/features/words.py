@@ -40,11 +40,16 @@ _SPACES = _table((_BLANKS, b" "))
 _WORDS = _table((_BLANKS.replace(b"\0", b"") + _PUNCTUATION, b" "))
 _SHAPES = _table((bytes(range(256)), b"a"), (_BLANKS + _PUNCTUATION, b" "), (_DIGITS, b"9"))
 _BASE64 = _table((bytes(range(256)), b" "), (_LETTERS + _DIGITS + b"+/", b"a"))
+_CASES = _table(
+    (bytes(range(256)), b" "), (_LETTERS[:26], b"A"), (_LETTERS[26:] + _DIGITS + b"+/_-", b"a")
+)
 
 OPAQUE = b"#"
 """Stands for an order number, a hash or the like: such strings never come twice."""
 _ALTERNATING = re.compile(rb"9a++9[a9]*+")
 _SHORTEST_OPAQUE = 8
+_THREE_HUMPS = re.compile(rb"aA[^ ]*?aA[^ ]*?aA[^ ]*+")
+_SHORTEST_CODE = 16
 _LONGEST_WORD = 200  # bytes
 _ENCODED_RUN = 64  # a line of a key or a signature
 
@@ -128,6 +133,21 @@ def without_opaque(text: bytes) -> bytes:
     return OPAQUE.join([*kept, text[done:]])
 
 
+def without_codes(text: bytes) -> bytes:
+    """Replace short stretches of base64, known by how often they turn to capitals.
+
+    Tracking links and today's headers are full of them, and their `-_+/` would cut them into
+    pieces that pass for words.
+    """
+    shape, kept, done = text.translate(_CASES), [], 0
+    for found in _THREE_HUMPS.finditer(shape):
+        start, end = shape.rfind(b" ", 0, found.start()) + 1, found.end()
+        if end - start >= _SHORTEST_CODE and not text[start:end].isalpha():
+            kept.append(text[done:start])
+            done = end
+    return OPAQUE.join([*kept, text[done:]])
+
+
 def terms(text: bytes) -> bytes:
     """Words, and each punctuation mark as a term of its own."""
     text = text.translate(_SPACES)
@@ -142,7 +162,7 @@ def words(text: bytes) -> bytes:
 
 
 def plain_words(folded: bytes) -> bytes:
-    return words(lower(without_opaque(folded)))
+    return words(lower(without_opaque(without_codes(folded))))
 
 
 def capitalised(terms: bytes) -> bytes:
