@@ -140,6 +140,17 @@ def test_calibration_finds_the_true_curve_in_much_data_and_stays_near_the_defaul
     )
 
 
+@pytest.mark.parametrize("sizes", [(5000, 10), (10, 5000)])
+def test_lopsided_training_invents_no_evidence(sizes):
+    y = np.repeat([0, 1], sizes)
+    counts = np.column_stack([y == 0, y == 1, np.zeros((len(y), 3))])
+    counts[0, 2] = counts[-1, 3] = 1  # one ham alone has the third token, one spam the fourth
+    model = Calibrated().fit(counts, y)
+    only_ham, only_spam, unknown = model.predict_log_proba(np.eye(5)[2:])[:, 1]
+    assert only_ham <= unknown <= only_spam
+    assert np.exp(unknown) < 0.51
+
+
 def test_a_few_hundred_messages_a_class_are_enough_to_leave_the_default_curve():
     random, is_spam = np.random.default_rng(0), np.arange(800) < 400
     scores = random.normal(np.where(is_spam, 2, -2), 1)  # the true log odds are 4 × score

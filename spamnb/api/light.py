@@ -35,6 +35,7 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
         (key & GROUP_MASK != tokens.BODY, counts) for key, counts in model.counts(keys_of(runs))
     ]
     messages = struct.unpack(f"<{len(classes)}q", model.whole("messages"))
+    alpha = settings["alpha"]
     wanted = [label for label in range(len(classes)) if label != 1]
 
     def weigh(label: int) -> tuple[float, int, int]:
@@ -44,13 +45,10 @@ def _classify(raw: bytes, model: Peek, cutoffs: Cutoffs) -> Result:
         sums, says = [0.0, 0.0], [0.0, 0.0]
         for in_header, counts in known:
             seen = counts[label], sum([counts[rival] for rival in rivals])
-            if any(seen):
-                ratio = evidence.log_ratio(
-                    *seen, inside or 1, outside or 1, settings["alpha"], math.log
-                )
-                say = evidence.say(ratio)
-                sums[in_header] += ratio * say
-                says[in_header] += say
+            ratio = evidence.log_ratio(*seen, inside or 1, outside or 1, alpha, math.log)
+            say = evidence.say(ratio, *seen)
+            sums[in_header] += ratio * say
+            says[in_header] += say
         score = sum(total * evidence.share(say) for total, say in zip(sums, says, strict=True))
         return score, outside, inside
 

@@ -65,7 +65,7 @@ class Calibrated(Counting):
         """Each token's log ratio times its say, and its say."""
         at_least_one = max(sizes[0], 1), max(sizes[1], 1)
         ratio = evidence.log_ratio(inside, outside, *at_least_one, self.alpha, np.log)
-        say = evidence.say(ratio) * (inside + outside > 0)
+        say = evidence.say(ratio, inside, outside)
         return ratio * say, say
 
     def _weigh(self, tokens: Entries, label: int) -> tuple[Floats, Floats]:

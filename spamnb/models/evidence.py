@@ -32,10 +32,13 @@ def log_ratio(
     return log(inside + alpha) - log(outside + alpha) + log(messages_outside / messages_inside)
 
 
-def say(ratio: Number) -> Number:
-    """A token's weight in the average: max(0, |ratio| - WEAK)."""
-    excess = abs(ratio) - WEAK
-    return (excess + abs(excess)) / 2
+def say(ratio: Number, inside: Number, outside: Number) -> Number:
+    """A token's weight in the average: max(0, |ratio| - WEAK).
+
+    It has none for a side that never saw it, which smoothing would favour if that side is tiny.
+    """
+    seen_there = (ratio > WEAK) & (inside > 0) | (ratio < -WEAK) & (outside > 0)
+    return (abs(ratio) - WEAK) * seen_there
 
 
 def share(total_say: Number) -> Number:
@@ -56,9 +59,9 @@ class Curve(NamedTuple):
         return trust * self.slope * (centred - self.midpoint) + (1 - trust) * base_rate
 
 
-def centre(score: Number, outside: int, inside: int) -> Number:
-    """The larger class has met more of the ordinary words, so every score leans its way."""
-    return score - LEAN * _trust(outside, inside) * math.log(max(inside, 1) / max(outside, 1))
+def centre(score: Number, ham: int, spam: int) -> Number:
+    """Undo a lean toward spam. Undoing one toward ham would make spam of unfamiliar good mail."""
+    return score - max(_lean(ham, spam), 0)
 
 
 def standing(score: Number, outside: int, inside: int) -> Number:
@@ -67,7 +70,12 @@ def standing(score: Number, outside: int, inside: int) -> Number:
     The lead of one class is the lag of another, so each brings half the slope. The prior keeps a
     class of a few messages from taking whatever resembles them a little.
     """
-    return Curve().slope / 2 * centre(score, outside, inside) + math.log(inside or 1e-300)
+    return Curve().slope / 2 * (score - _lean(outside, inside)) + math.log(inside or 1e-300)
+
+
+def _lean(outside: int, inside: int) -> float:
+    """The larger class has met more of the ordinary words, so every score leans its way."""
+    return LEAN * _trust(outside, inside) * math.log(max(inside, 1) / max(outside, 1))
 
 
 def _trust(outside: int, inside: int) -> float:
