@@ -169,6 +169,43 @@ def test_gmails_spam_is_never_ham(label, tmp_path):
     assert len(read(tmp_path / "all.mbox")[0]) == 2
 
 
+def gmail_export(path, *labels):
+    envelope = b"From 1@xxx Tue Mar 04 09:15:00 +0000 2025\n"
+    mails = [mail(f"word{n}", headers=f"X-Gmail-Labels: {one}\n") for n, one in enumerate(labels)]
+    path.write_bytes(b"".join(envelope + raw + b"\n" for raw in mails))
+    return path
+
+
+def test_a_whole_gmail_export_gives_each_class_its_own_mail(tmp_path, cli):
+    export = gmail_export(tmp_path / "all.mbox", "Inbox", "Sent", "Spam", "Trash", "Archived")
+    assert "Learned 3 ham, 1 spam" in cli("train", export, export).out
+    cli("learn", "--spam", export)
+    assert cli("info", "--json").json()["messages"] == {"ham": 3, "spam": 1}
+    assert "moved from spam to ham" in cli("learn", "--ham", f"{export}:3").out
+    assert "moved from ham to spam" in cli("learn", "--spam", f"{export}:1").out
+    cli("learn", "--spam", f"{export}:9").assert_refused("no message 9")
+
+
+def test_the_export_of_one_gmail_label_can_be_spam(tmp_path, cli):
+    export = gmail_export(tmp_path / "missed.mbox", "Inbox,Missed", "Missed")
+    assert len(read(export, "spam")[0]) == 2
+    cli("train", export, export).assert_refused("both ham and spam")
+
+
+@pytest.mark.parametrize("name", ["Subscriptions", "dovecot-users", "dovecot.mbox", "lists.dat"])
+def test_an_mbox_is_read_even_if_named_like_an_index(name, tmp_path):
+    gmail_export(tmp_path / name, "Inbox", "Sent")
+    (tmp_path / "dovecot.index.cache").write_bytes(b"\1\nSubject: a cached header\n")
+    assert len(read(tmp_path)[0]) == 2
+
+
+def test_an_mbox_on_standard_input_is_one_message_with_a_warning(tmp_path, cli):
+    one, two = (gmail_export(tmp_path / "box", *["Inbox"] * n).read_bytes() for n in (1, 2))
+    assert "looks like an mbox" not in cli("learn", "--ham", stdin=one).err
+    assert "looks like an mbox" in cli("learn", "--spam", "-q", stdin=two).err
+    assert cli("info", "--json").json()["messages"] == {"ham": 1, "spam": 1}
+
+
 def test_spam_inside_the_ham_folder_is_only_spam(tmp_path, cli):
     ham = folder_of(tmp_path / "mail", read_all(HAM)[:3])
     ran = cli("train", ham, folder_of(ham / "junk", read_all(SPAM)[:2]))

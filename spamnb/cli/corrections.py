@@ -98,7 +98,7 @@ def _remark(model: Model, label: str | None, changes: list[learning.Change]) -> 
     learned = sum(change.was != label for change in changes)
     if label not in (None, HAM, SPAM) and 0 < learned == model.messages[label]:
         return f"started a new class, {label}; `spamnb forget` on the same mail undoes that"
-    return ""
+    return "; ".join(training.advice(model)) if len(changes) > 1 else ""
 
 
 def _describe(change: learning.Change) -> str:

@@ -77,7 +77,8 @@ def evaluate(
     ]
     cutoffs.resolve(DEFAULT_KIND)  # bad input should not wait until the mail has been read
     if report and not find_spec("matplotlib"):
-        raise SpamnbError("--report needs matplotlib; install spamnb with its [report] extra")
+        cure = "install the [report] extra, or run `pipx inject spamnb matplotlib`"
+        raise SpamnbError(f"--report needs matplotlib; {cure}")
     if report and not report.parent.is_dir():
         raise SpamnbError(f"cannot write {report}: its folder is missing; choose another file")
     wanted = Wanted(

@@ -1,9 +1,13 @@
 """One file -> its messages. The bytes decide what it is, since names seldom do."""
 
+import os
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
+from lzma import LZMAError
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
@@ -13,6 +17,7 @@ from spamnb.mail.stamp import envelope_length, header_length
 
 EMPTY = "empty"
 NOT_MAIL = "not mail"
+READ_ERRORS = OSError, EOFError, zlib.error, LZMAError
 
 _HEAD = 4096
 _COMPRESSED = {b"\x1f\x8b\x08": "gzip", b"BZh": "bz2", b"\xfd7zXZ\0": "lzma"}
@@ -49,11 +54,7 @@ def refuse_foreign(head: bytes) -> None:
 def read_file(path: str, one_message: bool, named: bool) -> Iterator[Found]:
     """`one_message` forbids splitting; `named` says that the user chose this very file."""
     with open(path, "rb") as file:
-        stream: BufferedIOBase = file
-        start = file.peek(6)
-        for magic, module in _COMPRESSED.items():
-            if start.startswith(magic):
-                stream = import_module(module).open(file)
+        stream = _unpacked(file)
         head = stream.read(_HEAD)
         refuse_foreign(head)
         one_message = one_message or bool(_ONE_MESSAGE_NAME.search(path))
@@ -75,6 +76,32 @@ def read_file(path: str, one_message: bool, named: bool) -> Iterator[Found]:
             yield Found("", raw, "" if named else flags.gmail_flag(raw))
         else:
             yield Found("", b"", NOT_MAIL)
+
+
+def is_mbox(path: str) -> bool:
+    with suppress(*READ_ERRORS), open(path, "rb") as file:
+        return bool(envelope_length(_unpacked(file).read(_HEAD)))
+    return False
+
+
+def is_whole_gmail_export(path: str) -> bool:
+    """Whether it holds both spam and other mail, unlike the export of one label."""
+    unseen = {flags.JUNK, flags.NOT_JUNK}
+    with suppress(SpamnbError, *READ_ERRORS):
+        for found in read_file(path, False, True) if os.path.isfile(path) else ():
+            unseen.discard(found.flag)
+            if not unseen:
+                break
+    return not unseen
+
+
+def _unpacked(file: BufferedReader) -> BufferedIOBase:
+    start = file.peek(6)
+    for magic, module in _COMPRESSED.items():
+        if start.startswith(magic):
+            stream: BufferedIOBase = import_module(module).open(file)
+            return stream
+    return file
 
 
 def _is_text(head: bytes) -> bool:

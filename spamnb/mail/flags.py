@@ -8,11 +8,13 @@ from spamnb.mail.stamp import envelope_length, header_length
 DELETED = "trashed or expunged"
 PSEUDO = "folder's internal data"
 JUNK = "labelled spam by the mail client"
+NOT_JUNK = "not labelled Spam in a Gmail export"
 
 # Gmail exports its labels in the account's language.
 _GMAIL_SPAM = frozenset(
     "spam|спам|迷惑メール|垃圾邮件|垃圾郵件|스팸함|스팸|skräppost|søppelpost|roskaposti|pourriel|"
-    "correo no deseado|ανεπιθύμητα|ספאם|สแปม|thư rác".split("|")
+    "correo no deseado|ανεπιθύμητα|ספאם|สแปม|thư rác|"
+    "الرسائل غير المرغوب فيها".split("|")
 )
 _GMAIL_TRASH = frozenset(
     "trash|bin|papierkorb|corbeille|papelera|cestino|lixeira|lixo|prullenbak|kosz|koš|"
@@ -38,7 +40,9 @@ def gmail_flag(raw: bytes) -> str:
         return ""
     text = decode_value(_header(raw).get(b"x-gmail-labels"))
     labels = {label.strip(' "').casefold() for label in text.split(",")}
-    return JUNK if labels & _GMAIL_SPAM else DELETED if labels & _GMAIL_TRASH else ""
+    if labels & _GMAIL_SPAM:
+        return JUNK
+    return DELETED if labels & _GMAIL_TRASH else NOT_JUNK if text else ""
 
 
 def mbox_flag(raw: bytes, first: bool) -> str:

@@ -3,20 +3,19 @@
 import os
 import re
 import sys
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
-from lzma import LZMAError
+from io import BytesIO
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError, reason
-from spamnb.mail import files, flags
+from spamnb.mail import files, flags, mbox
+from spamnb.mail.stamp import envelope_length
 
 STDIN = "-"
 _INDEX = re.compile(
-    r"(?i)^(?:\.|dovecot[.-]|courierimap)|\.(?:msf|plist|emlxpart|lock|cmeta|dat|ibex\.index.*)$"
+    r"(?i)^(?:dovecot[.-]|courierimap)|\.(?:msf|plist|emlxpart|lock|cmeta|dat|ibex\.index.*)$"
     r"|^(?:maildirfolder|maildirsize|subscriptions|table_of_contents)$"
 )
 _MAILDIR_TMP = "in Maildir's tmp"
@@ -47,7 +46,8 @@ class Reader:
         owners: dict[tuple[int, int], str] = {}
         for label, stores in paths.items():
             for path in stores:
-                if path != STDIN and (other := owners.setdefault(_identify(path), label)) != label:
+                other = label if path == STDIN else owners.setdefault(_identify(path), label)
+                if other != label and not (label == "spam" and files.is_whole_gmail_export(path)):
                     raise SpamnbError(
                         f"{path} is given as both {other} and {label}; give each its own"
                     )
@@ -89,8 +89,10 @@ class Reader:
         """`inbox:12`, as results name it, is the twelfth message of that mbox."""
         store, _, number = path.rpartition(":")
         if number.isdigit() and os.path.isfile(store) and not os.path.exists(path):
-            mails = self._file(store, label, one_message=False, named=True)
-            return islice((mail for mail in mails if mail.source == path), 1)
+            for mail in self._file(store, "", one_message=False, named=True):
+                if mail.source == path:  # whatever its Gmail labels say
+                    return iter([mail._replace(label=label)])
+            raise SpamnbError(f"{store} has no message {number}; `spamnb classify` lists them")
         return self._file(path, label, _in_maildir(path), named=True)
 
     def _stdin(self, label: str) -> Iterator[Mail]:
@@ -99,6 +101,11 @@ class Reader:
             files.refuse_foreign(raw)
         except SpamnbError as error:
             raise _unreadable("standard input", error) from None
+        if envelope_length(raw) and len(next(mbox.split(raw, BytesIO()))) < len(raw):
+            self._warn(
+                "standard input looks like an mbox, but is read as one message; name the file "
+                "instead, and undo any `learn` with `spamnb forget` on the same input"
+            )
         if raw.strip():
             yield Mail(STDIN, raw, label)
 
@@ -107,13 +114,16 @@ class Reader:
         self._warn(str(error))
 
     def _file(self, path: str, label: str, one_message: bool, named: bool) -> Iterator[Mail]:
+        skips = {"": False}
         try:
             for suffix, raw, flag in files.read_file(path, one_message, named):
-                if flag and not (flag == flags.JUNK and label in ("", "spam")):
+                if flag not in skips:
+                    skips[flag] = _rules_out(flag, label, path)
+                if skips[flag]:
                     self.skipped[flag] += 1
                 else:
                     yield Mail(path + suffix, raw, label)
-        except (OSError, EOFError, zlib.error, LZMAError, SpamnbError) as error:
+        except (SpamnbError, *files.READ_ERRORS) as error:
             raise _unreadable(path, error) from None
 
     def _folder(self, path: str, label: str) -> Iterator[Mail]:
@@ -160,9 +170,20 @@ class Reader:
             if name == "Attachments" and os.path.isdir(os.path.join(path, "..", "Messages")):
                 return "Apple Mail's attachments"
             return "hidden folder" if name.startswith(".") else ""
-        if in_maildir_root or _INDEX.search(name):
+        if not S_ISREG(status.st_mode):
+            return files.NOT_MAIL
+        is_index = _INDEX.search(name) and not files.is_mbox(path)  # such as `Subscriptions`
+        if in_maildir_root or name.startswith(".") or is_index:
             return "index or hidden file"
-        return flags.name_flag(name) if S_ISREG(status.st_mode) else files.NOT_MAIL
+        return flags.name_flag(name)
+
+
+def _rules_out(flag: str, label: str, path: str) -> bool:
+    if flag == flags.JUNK:
+        return label not in ("", "spam")
+    if flag == flags.NOT_JUNK:
+        return label == "spam" and files.is_whole_gmail_export(path)
+    return True
 
 
 def _identify(path: str) -> tuple[int, int]:
