@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from contextlib import suppress
 
 
@@ -10,6 +11,8 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Reading mail makes many small objects and no cycles; looking for them cost a fifth of a run.
     gc.set_threshold(200_000)
+    # Workers wait while the threads that feed them do, so those must get their turn soon.
+    sys.setswitchinterval(0.0005)
     # Once glibc has freed a block this large, it reuses memory for arrays and stops asking the
     # kernel for fresh pages each time. The block is never touched, so it costs nothing.
     bytes(30_000_000)

@@ -48,7 +48,7 @@ OPAQUE = b"#"
 """Stands for an order number, a hash or the like: such strings never come twice."""
 _ALTERNATING = re.compile(rb"9a++9[a9]*+")
 _SHORTEST_OPAQUE = 8
-_THREE_HUMPS = re.compile(rb"aA[^ ]*?aA[^ ]*?aA[^ ]*+")
+_THREE_HUMPS = re.compile(rb"aAA*+a++A++a++A[^ ]*+")
 _SHORTEST_CODE = 16
 _LONGEST_WORD = 200  # bytes
 _ENCODED_RUN = 64  # a line of a key or a signature

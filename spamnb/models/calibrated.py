@@ -114,7 +114,7 @@ def _average(tokens: Entries, weighted: Floats, say: Floats) -> Floats:
 def _distinct_pairs(first: Ints, second: Ints) -> tuple[tuple[Ints, Ints], Ints]:
     """The pairs that occur, and for each place the number of its pair."""
     packed = first.astype(np.int64) << 32 | second
-    distinct = np.unique(packed)
+    distinct, _ = np.unique(packed, return_counts=True)  # then it sorts, which beats its hashing
     return (distinct >> 32, distinct & 0xFFFFFFFF), distinct.searchsorted(packed)
 
 
