@@ -10,11 +10,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import MultinomialNB
 
-from benchmarks.common import JOBS, Labelled, load, print_table, tokenized
+from benchmarks.common import JOBS, Labelled, load, print_table, print_trials, tokenized
 from spamnb.api.settings import Settings
 from spamnb.api.training import train
 from spamnb.api.verdict import Cutoffs
-from spamnb.evaluation import summary
 from spamnb.evaluation.protocols import Bench
 from spamnb.features.batch import Wanted
 from spamnb.mail.stores import Mail
@@ -107,9 +106,7 @@ def measure(contender: Filter, name: str, protocol: str) -> list[float]:
 def by_evaluate(name: str, protocols: Sequence[str]) -> None:
     if mails := [one.mail for one in load(name)]:
         bench = Bench(tokenized(mails, Wanted(history=True)), Cutoffs())
-        results = summary.figures(bench.corpus, bench.run([Settings()], protocols))["results"]
-        heading, *rows = summary.main_table(results)
-        print_table(f"{name}, by `evaluate`", heading, rows)
+        print_trials(name, bench.corpus, bench.run([Settings()], protocols))
 
 
 def main() -> None:

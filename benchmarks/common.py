@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from spamnb.evaluation import summary
+from spamnb.evaluation.protocols import Trial
 from spamnb.features.batch import Wanted
 from spamnb.features.corpus import Corpus
 from spamnb.features.parallel import all_cores
@@ -50,3 +52,8 @@ def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[obje
     print(f"\n## {title}\n\n| {' | '.join(heading)} |\n|{'---|' * len(heading)}")
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def print_trials(title: str, corpus: Corpus, trials: Sequence[Trial]) -> None:
+    heading, *rows = summary.main_table(summary.figures(corpus, trials)["results"])
+    print_table(f"{title}, by `evaluate`", heading, rows)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.accuracy import splits
-from benchmarks.common import DATA, JOBS, load, print_table, tokenized
+from benchmarks.common import DATA, JOBS, load, print_table, print_trials, tokenized
 from spamnb.api.settings import Settings
 from spamnb.api.training import train
 from spamnb.api.verdict import Cutoffs
-from spamnb.evaluation import plots, summary
+from spamnb.evaluation import plots
 from spamnb.evaluation.metrics import ranking_error
 from spamnb.evaluation.protocols import Bench
 from spamnb.features.batch import Wanted
@@ -29,8 +29,7 @@ PUBLISHED = [
 
 def compare_kinds(bench: Bench) -> None:
     trials = bench.run([*map(Settings, KINDS), ON_TRAITS], ["folds"])
-    heading, *rows = summary.main_table(summary.figures(bench.corpus, trials)["results"])
-    print_table("Every kind, by `evaluate`", heading, rows)
+    print_trials("Every kind", bench.corpus, trials)
     shown = [trial for trial in trials if trial.settings.label in PLOTTED]
     plots.trade_off(shown).savefig(DATA / "trade-off.png", dpi=110)  # the README's plot
 

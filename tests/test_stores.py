@@ -162,9 +162,7 @@ def test_a_maildir_is_its_own_cur_and_new(tmp_path):
 
 @pytest.mark.parametrize("label", ["Spam", "Opened,Spam", "=?UTF-8?B?0KHQv9Cw0Lw=?="])
 def test_gmails_spam_is_never_ham(label, tmp_path):
-    marked = [mail("x", headers=f"X-Gmail-Labels: {each}\n") for each in (label, "Inbox,Not Spam")]
-    envelope = b"From 1@xxx Tue Mar 04 09:15:00 +0000 2025\n"
-    (tmp_path / "all.mbox").write_bytes(b"".join(envelope + raw + b"\n" for raw in marked))
+    gmail_export(tmp_path / "all.mbox", label, "Inbox,Not Spam")
     assert [one.source[-2:] for one in read(tmp_path / "all.mbox", "ham")[0]] == [":2"]
     assert len(read(tmp_path / "all.mbox")[0]) == 2
 

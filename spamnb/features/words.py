@@ -124,13 +124,7 @@ def without_opaque(text: bytes) -> bytes:
     shape = text.translate(_SHAPES)
     for size, uniform in ((_SHORTEST_OPAQUE, b"9"), (_LONGEST_WORD, b"a")):
         shape = shape.replace(uniform * size, b"9a" * (size // 2))
-    kept, done = [], 0
-    for found in _ALTERNATING.finditer(shape):
-        start, end = shape.rfind(b" ", 0, found.start()) + 1, found.end()
-        if end - start >= _SHORTEST_OPAQUE:
-            kept.append(text[done:start])
-            done = end
-    return OPAQUE.join([*kept, text[done:]])
+    return _replaced(text, _word_spans(shape, _ALTERNATING, _SHORTEST_OPAQUE))
 
 
 def without_codes(text: bytes) -> bytes:
@@ -139,12 +133,25 @@ def without_codes(text: bytes) -> bytes:
     Tracking links and today's headers are full of them, and their `-_+/` would cut them into
     pieces that pass for words.
     """
-    shape, kept, done = text.translate(_CASES), [], 0
-    for found in _THREE_HUMPS.finditer(shape):
+    spans = _word_spans(text.translate(_CASES), _THREE_HUMPS, _SHORTEST_CODE)
+    return _replaced(text, [(start, end) for start, end in spans if not text[start:end].isalpha()])
+
+
+def _word_spans(shape: bytes, ending: re.Pattern[bytes], shortest: int) -> list[tuple[int, int]]:
+    """Where each word that ends in the pattern lies, if it is long enough."""
+    spans = []
+    for found in ending.finditer(shape):
         start, end = shape.rfind(b" ", 0, found.start()) + 1, found.end()
-        if end - start >= _SHORTEST_CODE and not text[start:end].isalpha():
-            kept.append(text[done:start])
-            done = end
+        if end - start >= shortest:
+            spans.append((start, end))
+    return spans
+
+
+def _replaced(text: bytes, spans: list[tuple[int, int]]) -> bytes:
+    kept, done = [], 0
+    for start, end in spans:
+        kept.append(text[done:start])
+        done = end
     return OPAQUE.join([*kept, text[done:]])
 
 

@@ -172,10 +172,14 @@ class Reader:
             return "hidden folder" if name.startswith(".") else ""
         if not S_ISREG(status.st_mode):
             return files.NOT_MAIL
-        is_index = _INDEX.search(name) and not files.is_mbox(path)  # such as `Subscriptions`
-        if in_maildir_root or name.startswith(".") or is_index:
+        if in_maildir_root or name.startswith(".") or _is_index(name, path):
             return "index or hidden file"
         return flags.name_flag(name)
+
+
+def _is_index(name: str, path: str) -> bool:
+    """An mbox may have an index's name, such as `Subscriptions`."""
+    return bool(_INDEX.search(name)) and not files.is_mbox(path)
 
 
 def _rules_out(flag: str, label: str, path: str) -> bool:
