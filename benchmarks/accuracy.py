@@ -13,10 +13,10 @@ from sklearn.naive_bayes import MultinomialNB
 from benchmarks.common import JOBS, Labelled, load, print_table, print_trials, tokenized
 from spamnb.corpus.batch import Needs
 from spamnb.evaluation.protocols import Bench
-from spamnb.jobs.training import train
+from spamnb.kinds.arrays import Floats
+from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
-from spamnb.scoring.arrays import Floats
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
 Answers = list[tuple[float, bool]]

@@ -8,7 +8,7 @@ from benchmarks.common import SPAMNB, print_table, tokenized
 from benchmarks.synthetic import Author
 from benchmarks.timing import alternate, compile_package, run
 from spamnb.corpus.batch import Needs
-from spamnb.jobs.training import fit
+from spamnb.model.fitting import fit
 from spamnb.model.settings import Settings
 from spamnb.stores.reader import Mail
 

@@ -11,10 +11,11 @@ from benchmarks.accuracy import splits
 from benchmarks.common import JOBS, print_table, tokenized
 from spamnb.corpus.batch import Needs
 from spamnb.evaluation.metrics import ranking_error
-from spamnb.jobs import learning, training
+from spamnb.model import fitting
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs, Result
+from spamnb.score.verdict import Cutoffs, Result
+from spamnb.teaching import learning, training
 
 PRUNINGS = {"none": (1, None), "`prune`": (2, None), "`--max-tokens 50000`": (1, 50_000)}
 
@@ -26,7 +27,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         trained, copy = (str(Path(folder, name)) for name in ("trained.npz", "copy.npz"))
         for known, unknown in splits("spamassassin", "folds"):
-            training.install(training.train(tokenized(known, Needs()), Settings()), trained)
+            training.install(fitting.train(tokenized(known, Needs()), Settings()), trained)
             for name, limits in PRUNINGS.items():
                 sizes[name].append(learning.prune(shutil.copy(trained, copy), *limits)[1])
                 results = Model.load(copy).classify_all(unknown, Cutoffs(), JOBS)

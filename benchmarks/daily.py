@@ -10,10 +10,10 @@ import numpy as np
 from benchmarks.accuracy import Answers, figures, run_bogofilter
 from benchmarks.common import JOBS, dated_corpora, load, print_table, tokenized
 from spamnb.corpus.batch import Needs
-from spamnb.jobs.training import train
 from spamnb.model import corrections
+from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
 START, ROUNDS = 50, 25

@@ -7,10 +7,10 @@ from itertools import cycle
 from benchmarks.accuracy import splits
 from benchmarks.common import JOBS, print_table, tokenized
 from spamnb.corpus.batch import Needs
-from spamnb.jobs.training import train
 from spamnb.mail.message import Message
+from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
 REPLY_FIELDS = (

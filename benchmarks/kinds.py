@@ -11,10 +11,10 @@ from spamnb.corpus.batch import Needs
 from spamnb.evaluation import plots
 from spamnb.evaluation.metrics import ranking_error
 from spamnb.evaluation.protocols import Bench
-from spamnb.jobs.training import train
 from spamnb.kinds import KINDS
+from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
 ON_TRAITS = Settings("logistic", traits=True)

@@ -27,7 +27,7 @@ from spamnb.meaning.source import DEFAULT_ENCODER, Source
 from spamnb.model import calibration
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
 # No public corpus in another language is at hand, so English is put into letters that the

@@ -21,7 +21,7 @@ from benchmarks.timing import alternate, compile_package, resident_megabytes, ru
 from spamnb.mail.stamp import without_fields
 from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 
 CLIENTS, REQUESTS, USERS = 50, 20_000, 200
 OUR_FIELDS = ("X-Spamnb", "X-Spam-Flag", "X-Spam-Status", "X-Spam-Score", "X-Spam-Level")

@@ -23,7 +23,7 @@ from spamnb.evaluation.protocols import Bench
 from spamnb.kinds import KINDS, Multinomial
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings, check_class_name
-from spamnb.scoring.verdict import SPAM, Cutoffs
+from spamnb.score.verdict import SPAM, Cutoffs
 from spamnb.stores.reader import Mail
 from spamnb.stores.tables.table import Choices, read_table
 

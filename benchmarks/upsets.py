@@ -10,13 +10,13 @@ import numpy as np
 from benchmarks.common import dated_corpora, load, print_table, tokenized
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
-from spamnb.jobs.forecast import forecast
-from spamnb.jobs.training import fit
+from spamnb.kinds.arrays import Bools
 from spamnb.model import corrections
+from spamnb.model.fitting import fit
+from spamnb.model.forecast import forecast
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.arrays import Bools
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
 START, TESTED, SEEDS, DRAWS = 500, 800, 3, 20

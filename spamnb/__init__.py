@@ -10,7 +10,7 @@ __all__ = ["Classifier", "Result", "SpamnbError", "forget", "learn", "load", "to
 
 if TYPE_CHECKING:
     from spamnb.api import Classifier, forget, learn, load, tokenize, train
-    from spamnb.scoring.verdict import Result
+    from spamnb.score.verdict import Result
 else:
 
     def __getattr__(name: str) -> object:

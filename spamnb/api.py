@@ -6,22 +6,24 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
+from spamnb.classifying import explanation
+from spamnb.classifying.explanation import Explanation
 from spamnb.corpus.corpus import Corpus
 from spamnb.errors import SpamnbError
-from spamnb.jobs import explanation, learning, training
-from spamnb.jobs.explanation import Explanation
 from spamnb.kinds import DEFAULT_KIND
 from spamnb.mail.message import Message
 from spamnb.mail.stamp import HEADER, stamp
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER
+from spamnb.model import fitting
 from spamnb.model.corrections import FORGET, Change
-from spamnb.model.journal import Journal
 from spamnb.model.location import PathLike, model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.stores.reader import Mail, Reader
+from spamnb.teaching import learning, training
+from spamnb.teaching.journal import Journal
 from spamnb.tokens.runs import spell
 from spamnb.tokens.tokenizer import token_runs
 
@@ -109,7 +111,7 @@ def train(
     for name, given in [(HAM, ham), (SPAM, spam), *(classes or {}).items()]:
         several = [given] if isinstance(given, str | os.PathLike) else given
         paths.setdefault(name, []).extend(os.fspath(each) for each in several)
-    ordered = training.order_classes(paths)
+    ordered = fitting.order_classes(paths)
     journal = None
     if path is not None:
         journal = Journal(model_path(path))
@@ -119,7 +121,7 @@ def train(
     corpus = Corpus.read(
         Reader(warnings.warn).read_labelled(ordered), ordered, settings.needs, jobs
     )
-    classifier = Classifier(training.train(corpus, settings))
+    classifier = Classifier(fitting.train(corpus, settings))
     if journal:
         _journals[classifier] = journal
     return classifier

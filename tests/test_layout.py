@@ -4,9 +4,10 @@ import re
 from tests.support import ROOT
 
 # Each may import only those before it.
-LAYERS = """errors text sections frozen mail stores tokens meaning scoring kinds corpus model jobs
-api evaluation server sorting delivery cli __main__""".split()
-KNOWS_NOTHING_OF = {"scoring": {"frozen", "mail", "stores", "tokens"}, "tokens": {"stores"}}
+LAYERS = """errors text sections frozen mail stores tokens meaning score kinds corpus model
+classifying teaching api evaluation server sorting delivery cli __main__""".split()
+_MAIL = {"frozen", "mail", "stores", "tokens"}
+KNOWS_NOTHING_OF = {"score": _MAIL, "kinds": _MAIL, "tokens": {"stores"}}
 
 
 def imported_layers(path):

@@ -12,7 +12,7 @@ from spamnb.corpus.parallel import all_cores
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 ANY_PATH = click.Path(readable=False)  # for completion; the readers give the errors

@@ -15,17 +15,17 @@ from spamnb.cli.output import (
     with_progress,
 )
 from spamnb.cli.tables import only_once
-from spamnb.jobs import learning
-from spamnb.jobs.advice import advice
 from spamnb.mail.budget import FAILURE_NOTE
 from spamnb.meaning.source import NoMeaning
+from spamnb.model.advice import advice
 from spamnb.model.corrections import FORGET, Change
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import check_class_name
-from spamnb.scoring.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.stores.attached import attachments
 from spamnb.stores.reader import STDIN, Reader
+from spamnb.teaching import learning
 from spamnb.text import tally
 
 _quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only errors.")

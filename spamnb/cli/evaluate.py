@@ -17,7 +17,7 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.evaluation import protocols, summary
 from spamnb.kinds import DEFAULT_KIND, KINDS
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.sorting.accounts.access import Access
 
 

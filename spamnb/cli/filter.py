@@ -31,7 +31,9 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
     raw, status = b"", 0
     try:
         raw = sys.stdin.buffer.read()
-        from spamnb.jobs.filtering import stamped  # here, so that a broken install loses no mail
+        from spamnb.classifying.filtering import (
+            stamped,  # here, so that a broken install loses no mail
+        )
 
         output, notes = stamped(raw, **options())
         for note in notes:

@@ -13,8 +13,8 @@ from io import BytesIO, TextIOWrapper
 
 from spamnb.errors import SpamnbError, reason
 from spamnb.model.location import model_path
-from spamnb.model.queue import Queue
 from spamnb.stores.mail import Mail
+from spamnb.teaching.queue import Queue
 from spamnb.text import printable
 
 _PAUSE, _MOST_PAUSES = 0.5, 20
@@ -86,7 +86,7 @@ def _apply_in_batches(queue: Queue, path: str) -> None:
                 if len(queue) == waiting:
                     break
             try:
-                from spamnb.jobs.learning import apply_queue
+                from spamnb.teaching.learning import apply_queue
 
                 apply_queue(path)
             except Exception as error:

@@ -12,8 +12,8 @@ from spamnb.cli.output import warn, warn_of_each, warn_of_notes, with_progress
 from spamnb.cli.tables import GivenTexts, labelled_text_options, reader_for
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
-from spamnb.jobs.training import order_classes
-from spamnb.scoring.verdict import HAM, SPAM
+from spamnb.model.fitting import order_classes
+from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.access import Access
 from spamnb.stores.lines import may_be_lines
 from spamnb.stores.reader import Mail, Reader

@@ -8,15 +8,15 @@ from typing import Any
 
 import click
 
+from spamnb.classifying import classes, explanation
 from spamnb.cli import common
 from spamnb.cli.filter import deliver, with_options
 from spamnb.cli.output import ERROR, Headlines, echo_json, warn, warn_of_notes, warn_of_skips
 from spamnb.cli.tables import GivenTexts, reader_for, unlabelled_text_options
 from spamnb.errors import SpamnbError
-from spamnb.jobs import classes, explanation
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.scoring.verdict import HAM, SPAM, UNSURE, Cutoffs
+from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs
 from spamnb.stores.reader import STDIN, Mail, Reader
 from spamnb.stores.texts import as_message
 

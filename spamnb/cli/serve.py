@@ -7,7 +7,7 @@ import click
 
 from spamnb.cli import common
 from spamnb.model.location import model_path
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.server import listeners, workers
 from spamnb.server.answers import Answerer
 from spamnb.server.models import SharedModel, UserModels

@@ -71,7 +71,7 @@ def _entry_line(account: Known, entry: Entry, with_account: bool) -> str:
 
 def show_event(account: Known, entry: Entry, as_json: bool) -> None:
     """Print one event, with what the model thought at that moment."""
-    from spamnb.jobs.explanation import describe
+    from spamnb.classifying.explanation import describe
     from spamnb.sorting.learner import stored_explanation
 
     stored = entry.event.explanation and stored_explanation(entry.event.explanation)

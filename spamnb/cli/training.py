@@ -13,16 +13,17 @@ from spamnb.cli.globs import MailCommand
 from spamnb.cli.labelled import GivenMail, mail_options, read_corpus
 from spamnb.cli.output import LISTED, echo, warn, warn_of_skips
 from spamnb.corpus.batch import Needs
-from spamnb.jobs import training
-from spamnb.jobs.advice import advice
-from spamnb.jobs.forecast import forecast
 from spamnb.kinds import DEFAULT_KIND, KINDS
 from spamnb.mail.message import Message
-from spamnb.model.journal import Journal
+from spamnb.model import fitting
+from spamnb.model.advice import advice
+from spamnb.model.forecast import forecast
 from spamnb.model.location import model_path
 from spamnb.model.settings import Settings
 from spamnb.sorting.accounts.access import Access
 from spamnb.stores.reader import STDIN, Reader
+from spamnb.teaching import training
+from spamnb.teaching.journal import Journal
 from spamnb.text import tally
 from spamnb.tokens.runs import spell
 from spamnb.tokens.tokenizer import token_runs
@@ -53,7 +54,7 @@ def tokenize(output: Path | None, mail: GivenMail, jobs: int, **vocabulary: Any)
             raise click.UsageError("Add -o DIR to build a vocabulary from ham and spam.")
         _print_tokens(mail.paths or [STDIN], settings.words_only)
         return
-    from spamnb.jobs.matrices import write_folder
+    from spamnb.model.matrices import write_folder
 
     needs = Needs(words_only=settings.words_only, traits=True, names=True)
     corpus, skipped = read_corpus(mail, needs, jobs)
@@ -120,10 +121,10 @@ def train(
     elif any(mail) or any(account):
         raise click.UsageError("Give either mail or --from, not both.")
     else:
-        from spamnb.jobs.matrices import read_folder
+        from spamnb.model.matrices import read_folder
 
         (corpus, settings), skipped = read_folder(folder, settings), ""
-    trained = training.train(corpus, settings)
+    trained = fitting.train(corpus, settings)
     learned = tally(trained.messages)
     replaced = training.install(trained, path, journal)
 
@@ -133,7 +134,7 @@ def train(
         echo(f"Skipped: {skipped}.")
     if expected := forecast(trained):
         echo(f"On mail like this, expect {expected}; newer mail is harder.")
-    _print_misfiled(training.misfiled(trained, corpus))
+    _print_misfiled(fitting.misfiled(trained, corpus))
     if journal.carried:
         echo(f"Added {journal.carried:,} of the corrections that were made meanwhile.")
     elif journal.missed:
@@ -148,7 +149,7 @@ def train(
         warn(warning)
 
 
-def _print_misfiled(misfiled: list[training.Misfiled]) -> None:
+def _print_misfiled(misfiled: list[fitting.Misfiled]) -> None:
     if misfiled:
         echo(f"{len(misfiled):,} may be misfiled, the likeliest first:")
     for source, label, probability, headline in misfiled[:LISTED]:

@@ -7,13 +7,13 @@ import click
 from spamnb.cli import common
 from spamnb.cli.output import echo, echo_json, warn
 from spamnb.errors import SpamnbError
-from spamnb.jobs import tuning
 from spamnb.meaning.encoder import PROBE, encode
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import Unavailable
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.scoring.verdict import Cutoffs, Tuning
+from spamnb.score.verdict import Cutoffs, Tuning
+from spamnb.teaching import tuning
 from spamnb.text import aligned
 
 _LEAST_LOSS, _MOST_LOSS = 0.0001, 20

@@ -9,13 +9,12 @@ from spamnb.cli import common
 from spamnb.cli.output import echo, echo_json, warn
 from spamnb.cli.tuning import describe_cutoffs
 from spamnb.errors import SpamnbError
-from spamnb.jobs import learning
-from spamnb.jobs.advice import advice, meaning_advice, upgrade_advice
-from spamnb.jobs.forecast import forecast
-from spamnb.model import history
+from spamnb.model.advice import advice, meaning_advice, upgrade_advice
+from spamnb.model.forecast import forecast
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.model.queue import Queue
+from spamnb.teaching import earlier_models, learning
+from spamnb.teaching.queue import Queue
 from spamnb.text import tally
 
 
@@ -33,7 +32,7 @@ def info(as_json: bool, model: str | None) -> None:
     loaded, status = Model.load(path), os.stat(path)
     settings = loaded.settings.to_save()
     kind = settings.pop("kind")
-    changed, queue, earlier = _date(status.st_mtime), Queue(path), history.kept(path)
+    changed, queue, earlier = _date(status.st_mtime), Queue(path), earlier_models.kept(path)
     warnings, queued = advice(loaded) + upgrade_advice(loaded), None
     try:
         queued = queue.messages()
@@ -106,7 +105,7 @@ def restore(earlier: str | None, model: str | None) -> None:
       spamnb restore ~/.local/share/spamnb/model.npz.earlier.1
     """
     path = model_path(model)
-    restored, kept_as = history.restore(path, earlier)
+    restored, kept_as = earlier_models.restore(path, earlier)
     echo(f"Restored a model of {tally(restored.messages)} to {path}")
     echo(f"It has its own cut-offs: {describe_cutoffs(restored)}")
     if kept_as:
@@ -141,6 +140,6 @@ def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> N
     before, after = learning.prune(model_path(model), min_count, max_tokens)
     echo(f"Kept {after:,} of {before:,} tokens.")
     if after < before:
-        kept = os.path.realpath(model_path(model)) + history.UNPRUNED
+        kept = os.path.realpath(model_path(model)) + earlier_models.UNPRUNED
         echo(f"The previous model is kept as {kept}")
         echo("Forgetting mail that was learned before now may no longer be exact.")

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from spamnb.frozen.identity import identity
 from spamnb.frozen.keys import KEY_BITS, absorb, hash_pair, key_from, key_of, seed_of
+from spamnb.kinds.arrays import Bools, Ints
 from spamnb.mail.dates import arrival
 from spamnb.mail.headline import heading
 from spamnb.mail.message import Message
 from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.source import Source, Unavailable
-from spamnb.scoring.arrays import Bools, Ints
 from spamnb.tokens.origins import Origin, about
 from spamnb.tokens.runs import Run, spell
 from spamnb.tokens.sender_codes import fact_levels, source_of

@@ -13,9 +13,9 @@ from spamnb.corpus.batch import Batch, Keys, Needs
 from spamnb.corpus.parallel import extract_all
 from spamnb.corpus.vocabulary import Vocabulary, best, mutual_information, union
 from spamnb.errors import SpamnbError, reason
+from spamnb.kinds.arrays import Bools, Features, Ints
+from spamnb.kinds.counting import Counts, add_counts
 from spamnb.mail.headline import headline
-from spamnb.scoring.arrays import Bools, Features, Ints
-from spamnb.scoring.counting import Counts, add_counts
 from spamnb.stores.reader import Mail
 
 _IN_MEMORY = 1_000_000

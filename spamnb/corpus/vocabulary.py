@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from spamnb.corpus.batch import Batch, Keys, tally_sorted
 from spamnb.frozen.keys import KEY_BITS
-from spamnb.scoring.arrays import Bools, Entries, Features, Floats, Ints
+from spamnb.kinds.arrays import Bools, Entries, Features, Floats, Ints
 
 _WORTH_BUCKETS = 5_000  # fewer keys are found sooner by bisection than the buckets are built
 

@@ -12,10 +12,10 @@ from spamnb.delivery import dovecot, per_user, postfix
 from spamnb.delivery.recipes import filter_command
 from spamnb.delivery.site import Site, find_program
 from spamnb.errors import SpamnbError
-from spamnb.jobs.advice import advice
+from spamnb.kinds.counting import Counting
 from spamnb.meaning.source import WITHOUT_MEANING
+from spamnb.model.advice import advice
 from spamnb.model.model import Model
-from spamnb.scoring.counting import Counting
 
 _SECONDS_ALLOWED = 10  # Dovecot's limit, which is the shortest
 _PROBE = b"From: a@example.org\nTo: b@example.org\nSubject: A check\n\nDoes the filter work?\n"

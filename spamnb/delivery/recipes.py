@@ -14,7 +14,7 @@ from spamnb.delivery import dovecot, postfix
 from spamnb.delivery.quoting import quote
 from spamnb.delivery.site import Site
 from spamnb.errors import SpamnbError
-from spamnb.scoring.verdict import SPAM
+from spamnb.score.verdict import SPAM
 
 AGENTS = ("procmail", "maildrop", "dovecot", "postfix")
 # formail and reformail would also rewrite line ends and `From ` lines.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from spamnb.delivery.quoting import quote
-from spamnb.scoring.verdict import SPAM
+from spamnb.score.verdict import SPAM
 from spamnb.stores import folders
 
 _SCRIPTS = """\

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from spamnb.jobs.advice import USEFUL_MESSAGES
-from spamnb.scoring.verdict import HAM, SPAM, sides
+from spamnb.model.advice import USEFUL_MESSAGES
+from spamnb.score.verdict import HAM, SPAM, sides
 from spamnb.text import rate
 
 Figures = Mapping[str, Any]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spamnb.scoring.arrays import Bools, Floats, Ints
+from spamnb.kinds.arrays import Bools, Floats, Ints
 
 _BINS = 10
 

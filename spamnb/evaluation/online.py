@@ -8,13 +8,13 @@ import numpy as np
 
 from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.vocabulary import Vocabulary
+from spamnb.kinds.arrays import Features, Ints
 from spamnb.model import calibration
 from spamnb.model.corrections import counting
 from spamnb.model.lessons import Lessons
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.arrays import Features, Ints
-from spamnb.scoring.verdict import Cutoffs, Result
+from spamnb.score.verdict import Cutoffs, Result
 
 _REFIT_GROWTH = 1.01  # `learn` fits the curve after every message, which would be slow here
 

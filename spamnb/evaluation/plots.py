@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from spamnb.evaluation import metrics
 from spamnb.evaluation.protocols import Trial
-from spamnb.scoring.verdict import Cutoffs, logit
+from spamnb.score.verdict import Cutoffs, logit
 
 _HAM_COLOUR, _SPAM_COLOUR = "#0072b2", "#d55e00"  # told apart with any colour vision
 

@@ -1,4 +1,4 @@
-"""Ways to hold mail out. Every split is trained by `training.fit`, which sees only its side."""
+"""Ways to hold mail out. Every split is trained by `fitting.fit`, which sees only its side."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,12 @@ from spamnb.errors import SpamnbError
 from spamnb.evaluation.metrics import ranking_error
 from spamnb.evaluation.online import one_at_a_time
 from spamnb.frozen.identity import digest
-from spamnb.jobs.training import fit
+from spamnb.kinds.arrays import Bools, Floats, Ints
+from spamnb.kinds.counting import Counting
 from spamnb.mail.headline import sender_site
+from spamnb.model.fitting import fit
 from spamnb.model.settings import Settings
-from spamnb.scoring.arrays import Bools, Floats, Ints
-from spamnb.scoring.counting import Counting
-from spamnb.scoring.verdict import Cutoffs, Result
+from spamnb.score.verdict import Cutoffs, Result
 
 PROTOCOLS = ("folds", "later", "online", "strangers")
 _REFIT_GROWTH = 1.25

@@ -10,7 +10,7 @@ from spamnb.corpus.corpus import Corpus
 from spamnb.evaluation import metrics
 from spamnb.evaluation.conclusion import conclude
 from spamnb.evaluation.protocols import Trial
-from spamnb.scoring.verdict import SPAM, UNSURE
+from spamnb.score.verdict import SPAM, UNSURE
 from spamnb.text import aligned, printable, tally
 
 Figures = dict[str, Any]

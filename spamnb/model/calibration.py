@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from spamnb.corpus.corpus import Corpus
+from spamnb.kinds.arrays import Bools, Features, Floats
+from spamnb.kinds.calibrated import Calibrated
 from spamnb.model import copies, kept_tokens
 from spamnb.model.lessons import COPIES, Lessons, taught_only_when_doubtful
 from spamnb.model.model import Model
-from spamnb.scoring import meaning
-from spamnb.scoring.arrays import Bools, Features, Floats
-from spamnb.scoring.calibrated import Calibrated
-from spamnb.scoring.curve import Sample
-from spamnb.scoring.evidence import RELEASE_1, Curve
-from spamnb.scoring.facts import UNKNOWN
-from spamnb.scoring.verdict import probability
+from spamnb.score import meaning
+from spamnb.score.curve import Sample
+from spamnb.score.evidence import RELEASE_1, Curve
+from spamnb.score.facts import UNKNOWN
+from spamnb.score.verdict import probability
 
 _SAMPLE = 5_000  # of each side; older scores came from older mail and a smaller model
 _MOST_DRIFT = 1.4  # how much more one of the model's sizes may grow than another

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from spamnb.kinds.arrays import Bools, Entries, Ints
+from spamnb.kinds.calibrated import Calibrated
 from spamnb.model.lessons import COPIES, Lessons
 from spamnb.model.settings import Settings
-from spamnb.scoring.arrays import Bools, Entries, Ints
-from spamnb.scoring.calibrated import Calibrated
 from spamnb.sections import TEXT
 
 # A copy has this share of its text in that share of its side, and in more than _MANY lessons.

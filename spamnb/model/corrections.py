@@ -8,13 +8,13 @@ from spamnb.corpus.batch import Keys
 from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.vocabulary import Vocabulary, union
 from spamnb.errors import SpamnbError
+from spamnb.kinds.arrays import Bools, Ints
+from spamnb.kinds.counting import Counting
 from spamnb.model import calibration
 from spamnb.model.lessons import Lessons
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.arrays import Bools, Ints
-from spamnb.scoring.counting import Counting
-from spamnb.scoring.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 
 FORGET = ""
 """The label that takes a message out of the model."""

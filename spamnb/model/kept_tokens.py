@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from spamnb.frozen.keys import KEY_BITS
+from spamnb.kinds.arrays import Bools, Entries, Features, Ints
 from spamnb.model.lessons import Lessons
 from spamnb.model.model import Model
-from spamnb.scoring.arrays import Bools, Entries, Features, Ints
 
 # Every `learn` rewrites them, so they are few. The ham places the cut-off, and gets most.
 HAM_TOKENS, SPAM_TOKENS = 600_000, 150_000

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from spamnb.corpus.batch import Batch
 from spamnb.corpus.vocabulary import Vocabulary
-from spamnb.scoring.arrays import Bools, Entries, Ints
-from spamnb.scoring.counting import Counting
-from spamnb.scoring.facts import FACTS, UNKNOWN
-from spamnb.scoring.kind import Kind
+from spamnb.kinds.arrays import Bools, Entries, Ints
+from spamnb.kinds.counting import Counting
+from spamnb.kinds.kind import Kind
+from spamnb.score.facts import FACTS, UNKNOWN
 from spamnb.tokens import tokenizer
 
 COPIES = 1

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from spamnb.kinds.calibrated import Calibrated
+from spamnb.kinds.sparse_counts import SparseCounts
 from spamnb.model.archive import Arrays
 from spamnb.model.lessons import Lessons, taught_only_when_doubtful
-from spamnb.scoring.calibrated import Calibrated
-from spamnb.scoring.curve import Sample
-from spamnb.scoring.evidence import (
+from spamnb.score.curve import Sample
+from spamnb.score.evidence import (
     MOST_REPETITION,
     RELEASE_1,
     Constants,
@@ -16,8 +17,7 @@ from spamnb.scoring.evidence import (
     repetition,
     variety_matching,
 )
-from spamnb.scoring.meaning import SCALE
-from spamnb.scoring.sparse_counts import SparseCounts
+from spamnb.score.meaning import SCALE
 
 
 def migrate(meta: dict[str, Any], arrays: Arrays) -> None:

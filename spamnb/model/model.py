@@ -13,15 +13,15 @@ from spamnb.corpus.parallel import extract_all
 from spamnb.corpus.vocabulary import Vocabulary
 from spamnb.errors import SpamnbError
 from spamnb.kinds import KINDS
+from spamnb.kinds.arrays import Features, Floats, log_sum_exp
+from spamnb.kinds.calibrated import Calibrated
+from spamnb.kinds.kind import Kind
 from spamnb.model import archive, atomic
 from spamnb.model.lessons import ONLY_FOR_LEARNING, Lessons
 from spamnb.model.migration import migrate
 from spamnb.model.settings import Settings, check_class_name
-from spamnb.scoring.arrays import Features, Floats, log_sum_exp
-from spamnb.scoring.calibrated import Calibrated
-from spamnb.scoring.kind import Kind
-from spamnb.scoring.meaning import Density
-from spamnb.scoring.verdict import Cutoffs, Result, Tuning, VerdictRule
+from spamnb.score.meaning import Density
+from spamnb.score.verdict import Cutoffs, Result, Tuning, VerdictRule
 from spamnb.stores.reader import Mail
 from spamnb.tokens import tokenizer
 

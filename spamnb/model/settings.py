@@ -9,10 +9,10 @@ from typing import Any
 from spamnb.corpus.batch import Needs
 from spamnb.errors import SpamnbError
 from spamnb.kinds import DEFAULT_KIND, KINDS
+from spamnb.kinds.arrays import Features
+from spamnb.kinds.kind import Kind
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
-from spamnb.scoring.arrays import Features
-from spamnb.scoring.kind import Kind
-from spamnb.scoring.verdict import UNSURE
+from spamnb.score.verdict import UNSURE
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,18 @@
 import logging
 import os
 
+from spamnb.classifying import explanation
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
-from spamnb.jobs import explanation, learning
 from spamnb.mail.stamp import HEADER, header_length, stamp
 from spamnb.model.corrections import FORGET, counting
 from spamnb.model.model import Model
-from spamnb.scoring.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.server import protocol
 from spamnb.server.models import SharedModel, UserModels, start_from
 from spamnb.server.protocol import Refusal, Request, reply
 from spamnb.stores.reader import Mail
+from spamnb.teaching import learning
 from spamnb.text import printable
 
 THRESHOLD = 5.0

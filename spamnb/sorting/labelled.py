@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from spamnb.errors import SpamnbError
 from spamnb.mail.headers import header_of
-from spamnb.scoring.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import events, roles, traces
 from spamnb.sorting.accounts.access import Access, connected
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder

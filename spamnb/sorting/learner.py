@@ -6,16 +6,17 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing, nullcontext
 from typing import Any
 
+from spamnb.classifying import classes, explanation
 from spamnb.corpus.corpus import Corpus
-from spamnb.jobs import classes, explanation, learning, training
 from spamnb.meaning.source import NoMeaning
-from spamnb.model import atomic, corrections
-from spamnb.model.journal import Journal
+from spamnb.model import atomic, corrections, fitting
 from spamnb.model.location import file_version
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import HAM, SPAM, Cutoffs, Result, sides
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, sides
 from spamnb.stores.reader import Mail
+from spamnb.teaching import learning, training
+from spamnb.teaching.journal import Journal
 
 
 class ModelAppeared(Exception):
@@ -65,15 +66,15 @@ class Learner:
         ham, spam = sides(list(self.model.messages.values()))
         return max(fewest - ham, 0), max(fewest - spam, 0)
 
-    def train(self, mails: Sequence[Mail]) -> list[training.Misfiled]:
+    def train(self, mails: Sequence[Mail]) -> list[fitting.Misfiled]:
         """Make the first model, even if a class has no mail yet. Give what looks mislabelled."""
-        settings, misfiled = self._first_settings, list[training.Misfiled]()
+        settings, misfiled = self._first_settings, list[fitting.Misfiled]()
         names = dict.fromkeys([HAM, SPAM, *(mail.label for mail in mails)])
         with nullcontext() if self._dry else closing(Journal(self.path)) as journal:
             corpus = Corpus.read(mails, names, settings.needs, self._jobs)
             if len(set(corpus.labels)) == len(names):
-                model = training.train(corpus, settings)
-                misfiled = training.misfiled(model, corpus)
+                model = fitting.train(corpus, settings)
+                misfiled = fitting.misfiled(model, corpus)
             else:
                 model = corrections.blank(settings)
                 if mails:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
-from spamnb.scoring.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.stores.folders import INBOX, JUNK
 

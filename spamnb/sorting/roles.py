@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import digest
-from spamnb.scoring.verdict import SPAM, UNSURE
+from spamnb.score.verdict import SPAM, UNSURE
 from spamnb.sorting.accounts.account import Folder
 from spamnb.stores import folders as names
 from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, VIEW

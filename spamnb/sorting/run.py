@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spamnb.mail.headline import sender_and_subject
-from spamnb.scoring.verdict import SPAM
+from spamnb.score.verdict import SPAM
 from spamnb.sorting.events import Event, Kind, Report
 from spamnb.sorting.learner import Learner
 from spamnb.sorting.life import Message, Reason, Stage

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spamnb
-from spamnb.jobs.filtering import classify_once
+from spamnb.classifying.filtering import classify_once
 from spamnb.model.model import Model
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from tests.support import (
     A_HAM,
     A_SPAM,

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from spamnb.delivery import dovecot
 from spamnb.delivery.site import survey
-from spamnb.model.queue import Queue
+from spamnb.teaching.queue import Queue
 from tests.delivery.servers import free_port, is_listening, parts_of
 from tests.support import program, wait_until
 

@@ -10,12 +10,12 @@ from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
 from spamnb.evaluation import metrics
 from spamnb.evaluation.protocols import Bench
-from spamnb.jobs.training import fit
 from spamnb.kinds import KINDS
 from spamnb.mail.dates import arrival
 from spamnb.mail.message import Message
+from spamnb.model.fitting import fit
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail, Reader
 from tests.support import A_HAM, A_SPAM, DATA, HAM, SPAM, folder_of, mail, read_all
 

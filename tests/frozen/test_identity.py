@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import spamnb
 from spamnb.frozen.identity import identities, identity
-from spamnb.jobs.learning import teach
 from spamnb.stores.mail import Mail
+from spamnb.teaching.learning import teach
 from tests.support import DATA, folder_of
 
 LEARNED = b"Subject: figures\nthe order is late\nnote : ask\nthanks\n"

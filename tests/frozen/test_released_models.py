@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import spamnb
-from spamnb.jobs.filtering import classify_once
+from spamnb.classifying.filtering import classify_once
 from spamnb.model.model import Model
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from tests.support import DATA
 
 FORMS = DATA / "mail-forms"

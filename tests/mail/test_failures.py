@@ -3,10 +3,10 @@
 import pytest
 
 import spamnb
-from spamnb.jobs.filtering import classify_once
+from spamnb.classifying.filtering import classify_once
 from spamnb.mail import content, message
 from spamnb.mail.budget import FAILURE_NOTE
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.tokens import traits
 from tests.support import A_SPAM, HAM, SPAM, body_words, folder_of, read_all
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import spamnb
-from spamnb.jobs import learning
 from spamnb.model import calibration, kept_tokens
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail
+from spamnb.teaching import learning
 from tests.support import A_HAM, A_SPAM, DATA, HAM, NEW, SPAM, arrays_of, mail
 
 

@@ -14,8 +14,8 @@ from spamnb.frozen.identity import identity
 from spamnb.model import queue as queue_module
 from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
-from spamnb.model.queue import Queue
 from spamnb.stores.reader import Mail
+from spamnb.teaching.queue import Queue
 from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, arrays_of, mail, process, wait_until
 
 HOOK = "learn", "--queue", "--spam", "--quiet"
@@ -67,8 +67,8 @@ def test_order_survives_a_clock_that_is_set_back(queue, cli, monkeypatch):
 
 KILLED_AT_A_STEP = """
 import os, sys
-from spamnb.jobs import learning
-from spamnb.model.queue import Queue
+from spamnb.teaching import learning
+from spamnb.teaching.queue import Queue
 from spamnb.stores.reader import Mail
 learning.FEW = 2
 for line in sys.stdin:

@@ -10,12 +10,12 @@ import pytest
 import spamnb
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
-from spamnb.jobs.forecast import Rate, forecast
-from spamnb.jobs.training import fit
 from spamnb.model import calibration, corrections
+from spamnb.model.fitting import fit
+from spamnb.model.forecast import Rate, forecast
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 from tests.support import process
 

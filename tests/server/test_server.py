@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import spamnb
 from spamnb.model.atomic import writers_lock
-from spamnb.scoring.evidence import POLICY
-from spamnb.scoring.verdict import Cutoffs, VerdictRule
+from spamnb.score.evidence import POLICY
+from spamnb.score.verdict import Cutoffs, VerdictRule
 from spamnb.server.answers import points
 from tests.server.running import HAM_MAIL, SPAM_MAIL, TELL_HAM, request
 from tests.support import A_SPAM, DATA, HAM, NEW, SPAM, UNSURE, process, read_all, wait_until

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spamnb
-from spamnb.scoring.verdict import Cutoffs
+from spamnb.score.verdict import Cutoffs
 from spamnb.server.models import UserModels, file_name
 from tests.server.running import HAM_MAIL, SPAM_MAIL, TELL_HAM, request
 from tests.support import HAM, SPAM, mail, read_all

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from spamnb.scoring.verdict import HAM, SPAM, UNSURE
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.life import Change, Lesson, Message, Reason
 from spamnb.sorting.roles import TEACHING
 

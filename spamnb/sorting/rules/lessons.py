@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from spamnb.model.corrections import FORGET
-from spamnb.scoring.verdict import HAM, SPAM, UNSURE
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.life import Lesson, Reason
 
 _REPLACE_AN_EXTRA_CLASS = (Reason.MOVED_FROM_FOLDER, Reason.UNDONE)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spamnb.mail.headers import Header
 from spamnb.model.corrections import FORGET
-from spamnb.scoring.verdict import HAM, SPAM, UNSURE
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting import traces
 from spamnb.sorting.accounts import account
 from spamnb.sorting.accounts.account import DELETED, FLAGGED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN

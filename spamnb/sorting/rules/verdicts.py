@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spamnb.scoring.verdict import SPAM, UNSURE
+from spamnb.score.verdict import SPAM, UNSURE
 from spamnb.sorting.events import Kind
 from spamnb.sorting.life import Place, Reason
 from spamnb.stores.folders import JUNK

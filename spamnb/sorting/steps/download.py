@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from spamnb.frozen.identity import digest, identities
 from spamnb.mail.authentication import fails
 from spamnb.mail.headers import header_of
-from spamnb.scoring.verdict import SPAM
+from spamnb.score.verdict import SPAM
 from spamnb.sorting import events, traces
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Download, Failure, Folder
 from spamnb.sorting.events import Topic

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.mail.headers import header_of
-from spamnb.scoring.verdict import SPAM
+from spamnb.score.verdict import SPAM
 from spamnb.sorting import correspondents
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.events import Event, Kind

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from spamnb.jobs.classes import Guess
+from spamnb.classifying.classes import Guess
 from spamnb.mail.headers import header_of
-from spamnb.scoring.verdict import HAM, SPAM, Result
+from spamnb.score.verdict import HAM, SPAM, Result
 from spamnb.sorting import correspondents, traces
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.events import Kind

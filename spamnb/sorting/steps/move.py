@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from spamnb.errors import SpamnbError, reason
-from spamnb.scoring.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Folder
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from spamnb.jobs.advice import advice
+from spamnb.model.advice import advice
 from spamnb.sorting import events, status
 from spamnb.sorting.accounts.account import Copy
 from spamnb.sorting.events import Event, Kind, Topic

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamnb.jobs.training import Misfiled
 from spamnb.mail.headers import header_of
-from spamnb.model import history
 from spamnb.model.corrections import FORGET
-from spamnb.scoring.verdict import HAM, SPAM
+from spamnb.model.fitting import Misfiled
+from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import correspondents, roles, traces
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, Kind
@@ -19,6 +18,7 @@ from spamnb.sorting.rules.lessons import Opinion
 from spamnb.sorting.rules.sample import interleaved
 from spamnb.sorting.run import Run
 from spamnb.stores.reader import Mail
+from spamnb.teaching import earlier_models
 
 _MOST_MISPLACED = 10
 _TOO_ORDINARY_TO_EXPLAIN = (Reason.SETTLED, Reason.ARCHIVED, Reason.NEW_ROLE, Reason.LEFT_OUT)
@@ -57,7 +57,7 @@ def teach(run: Run) -> list[Plan]:
             misfiled = run.learner.train(mails)
         except ModelAppeared:
             return teach(run)
-        run.state.facts.model_generation = list(history.generation(run.learner.path))
+        run.state.facts.model_generation = list(earlier_models.generation(run.learner.path))
     for plan in plans:
         _record(run, plan)
     _list_misfiled(run, misfiled[:_MOST_MISPLACED])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from spamnb.model.corrections import FORGET
-from spamnb.scoring.verdict import HAM
+from spamnb.score.verdict import HAM
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED
 from spamnb.sorting.events import Event, Kind, Topic

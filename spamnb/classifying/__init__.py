@@ -1,0 +1,1 @@
+"""Give one message its verdict and its class, and explain them."""

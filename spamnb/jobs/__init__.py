@@ -1,1 +1,0 @@
-"""Training, learning, filtering, explaining and exporting."""

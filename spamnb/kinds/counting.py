@@ -1,0 +1,107 @@
+"""Kinds whose whole model is counts, so that learning is addition and forgetting subtraction."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spamnb.kinds.arrays import Bools, Entries, Features, Floats, Ints
+from spamnb.kinds.kind import Batches, Kind
+
+Counts = NDArray[np.int32]
+"""A row for each token, a column for each class."""
+
+
+def add_counts(counts: Counts, tokens: Entries, labels: Ints, amounts: Ints | int) -> None:
+    """Add each entry's amount to its token's count in its message's class."""
+    cells = tokens.column * counts.shape[1] + labels[tokens.row]
+    np.add.at(counts.reshape(-1), cells, np.asarray(amounts, np.int32))
+
+
+class Counting(Kind):
+    block = "tokens"
+    learned: ClassVar[tuple[str, ...]] = ("messages", "counts")
+    counts_repeats: ClassVar[bool] = False
+    """Whether a token counts each time that it occurs, or once a message."""
+
+    counts: Counts
+    _summary: Floats | None = None
+
+    def _cached(self, summarise: Callable[[], Floats]) -> Floats:
+        """Summarise the whole vocabulary, but only once after each change of the counts."""
+        if self._summary is None:
+            self._summary = summarise()
+        return self._summary
+
+    def replace_counts(self, counts: Counts) -> None:
+        self.counts, self._summary = counts, None
+
+    def class_counts(self, columns: Ints) -> Counts:
+        """The counts of these tokens in every class."""
+        return self.counts.take(columns, axis=0)
+
+    def start(self, tokens: int, classes: int) -> None:
+        """Begin with nothing learned."""
+        self.messages = np.zeros(classes, np.int64)
+        self.replace_counts(np.zeros((tokens, classes), np.int32))
+
+    def fit_batches(self, batches: Batches, classes: int) -> None:
+        for number, (features, labels) in enumerate(batches):
+            if number == 0:
+                self.start(features.tokens.shape[1], classes)
+            self.add(features.tokens, labels)
+
+    def add(self, tokens: Entries, labels: Ints) -> None:
+        """Learn messages."""
+        self.messages += np.bincount(labels, minlength=len(self.messages))
+        self.count_tokens(tokens, labels, +1)
+
+    def subtract(self, tokens: Entries, labels: Ints) -> None:
+        """Forget messages."""
+        self.messages -= np.bincount(labels, minlength=len(self.messages))
+        self.count_tokens(tokens, labels, -1)
+
+    def count_tokens(self, tokens: Entries, labels: Ints, sign: int) -> None:
+        """Add or subtract tokens, leaving the number of messages as it is."""
+        amounts = tokens.occurrences.astype(np.int32) if self.counts_repeats else 1
+        add_counts(self.counts, tokens, labels, sign * amounts)
+        self._summary = None
+        if sign < 0:  # after pruning, a message may hold tokens whose counts no longer include it
+            most = None if self.counts_repeats else self._messages_by_column()
+            self.counts[tokens.column] = self.counts[tokens.column].clip(0, most)
+
+    def _messages_by_column(self) -> NDArray[np.int32]:
+        return self.messages.astype(np.int32)
+
+    def insert_tokens(self, places: Ints) -> NDArray[np.int32]:
+        """Make room for new tokens before these columns. Returns each old token's new column."""
+        self.replace_counts(np.stack([np.insert(c, places, 0) for c in self.counts.T], axis=1))
+        columns = np.arange(len(self.counts), dtype=np.int32)
+        return np.delete(columns, places + np.arange(len(places)))
+
+    def keep_tokens(self, kept: Bools) -> NDArray[np.int32]:
+        """Drop the other tokens. Returns each old token's new column, or -1."""
+        self.replace_counts(self.counts.compress(kept, axis=0))
+        return np.where(kept, kept.cumsum(dtype=np.int32) - 1, -1)
+
+    def add_class(self) -> None:
+        self.messages = np.append(self.messages, 0)
+        self.replace_counts(np.pad(self.counts, ((0, 0), (0, 1))))
+
+    def keep_classes(self, kept: Bools) -> None:
+        """Drop the other classes, which have no messages."""
+        self.messages = self.messages[kept]
+        self.replace_counts(self.counts.compress(kept, axis=1))
+
+    def wanted_scores(self, features: Features, learned_as: int | None = None) -> Floats:
+        scores = super().wanted_scores(features)
+        if learned_as is not None:
+            without, labels = deepcopy(self), np.array([learned_as])
+            for row in range(len(scores)):
+                own = features.take(np.arange(len(scores)) == row)
+                without.subtract(own.tokens, labels)
+                scores[row] = without.wanted_scores(own)[0]
+                without.add(own.tokens, labels)
+        return scores

@@ -1,0 +1,1 @@
+"""Change a saved model: one writer at a time, the lessons that wait, and earlier models."""

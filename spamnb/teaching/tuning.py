@@ -1,0 +1,117 @@
+"""Work out what each cut-off would cost on a model's own mail, and save the user's choice."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from spamnb.errors import SpamnbError
+from spamnb.meaning.source import Source
+from spamnb.model import calibration
+from spamnb.model.archive import missing
+from spamnb.model.atomic import writers_lock
+from spamnb.model.forecast import Forecast, sample_log_odds
+from spamnb.model.model import Model
+from spamnb.score.curve import USUAL_LOSS
+from spamnb.score.verdict import Cutoffs, Tuning
+
+_LOSSES = 0.01, 0.05, 0.1, 100 * USUAL_LOSS, 0.5, 1.0, 2.0
+_ENOUGH_HAM, _ENOUGH_SPAM = 400, 50
+
+
+class Choice(NamedTuple):
+    """A spam cut-off, and what it would cost."""
+
+    lose: float | None
+    """The percentage of ham that it aims to lose; None for a fixed cut-off."""
+    spam_cutoff: float
+    forecast: Forecast
+    present: bool
+
+
+class Costs(NamedTuple):
+    choices: list[Choice]
+    ham: int
+    spam: int
+    """How many scores they were measured on."""
+    warnings: list[str]
+
+
+def costs(model: Model) -> Costs:
+    """Work out what a range of cut-offs, the present one among them, would cost."""
+    if not calibration.calibrating(model):
+        return Costs([], 0, 0, [_keeps_no_scores(model)])
+    ham, spam = sample_log_odds(model)
+    warnings = []
+    if len(ham) < _ENOUGH_HAM or len(spam) < _ENOUGH_SPAM:
+        warnings.append(
+            f"too little mail to know: {len(ham):,} ham and {len(spam):,} spam are in the sample; "
+            f"`spamnb learn` or `train` on at least {_ENOUGH_HAM} and {_ENOUGH_SPAM}, "
+            "from varied senders"
+        )
+    if not (len(ham) and len(spam)):
+        return Costs([], len(ham), len(spam), warnings)
+    tuning = model.tuning
+
+    def choice(lose: float | None, cutoff: float, present: bool) -> Choice:
+        cutoffs = tuning._replace(spam_cutoff=cutoff).applied(model.kind.policy).cutoffs
+        return Choice(lose, cutoff, Forecast.at(ham, spam, cutoffs), present)
+
+    by_default = model.cutoffs[0] == model.kind.policy.cutoffs[0]
+    now = tuning.lose or (100 * USUAL_LOSS if by_default else None)
+    losses = sorted({*_LOSSES, now or _LOSSES[0]})
+    choices = [choice(lose, calibration.cutoff_losing(model, lose), lose == now) for lose in losses]
+    if now is None:
+        choices.append(choice(None, model.cutoffs[0], present=True))
+    return Costs(sorted(choices, key=lambda one: -one.spam_cutoff), len(ham), len(spam), warnings)
+
+
+def _keeps_no_scores(model: Model) -> str:
+    return (
+        f"this {model.settings.kind} model keeps no scores to measure a cut-off by; run `spamnb "
+        "train` again with the default kind, or see `spamnb evaluate` and choose a --spam-cutoff"
+    )
+
+
+def choose(path: str, cutoffs: Cutoffs, lose: float | None, afresh: bool) -> Model:
+    """Save the choice of cut-offs. What is not given stays as it was, unless `afresh`."""
+
+    def change(model: Model) -> None:
+        spam, ham = cutoffs
+        cutoffs.resolve(model.kind.policy)
+        tuning = Tuning() if afresh else model.tuning
+        if lose is not None and not calibration.calibrating(model):
+            raise SpamnbError(_keeps_no_scores(model))
+        if lose is not None or spam is not None:
+            tuning = tuning._replace(spam_cutoff=spam, lose=lose)
+        if ham is not None:
+            if tuning.lose is None and tuning.spam_cutoff is not None:
+                Cutoffs(tuning.spam_cutoff, ham).resolve(model.kind.policy)
+            tuning = tuning._replace(ham_cutoff=ham)
+        model.tuning = tuning
+
+    return _edit(path, change)
+
+
+def move_encoder(path: str, source: Source) -> None:
+    """Save where the model's encoder is now."""
+
+    def change(model: Model) -> None:
+        if not model.settings.encoder or model.settings.encoder.checksum != source.checksum:
+            cure = "name the one that it was trained with, or train again with --encoder"
+            raise SpamnbError(f"{source.name} is not this model's encoder; {cure}")
+        model.settings = replace(model.settings, encoder=source)
+
+    _edit(path, change)
+
+
+def _edit(path: str, change: Callable[[Model], None]) -> Model:
+    """Change the saved model under the writers' lock."""
+    if not os.path.exists(path):
+        raise missing(path)
+    with writers_lock(path):
+        model = Model.load(path)
+        change(model)
+        calibration.refit(model)
+        model.write(path)
+    return model
