@@ -6,47 +6,70 @@ from typing import NamedTuple
 from spamnb.mail.addresses import addresses
 from spamnb.mail.domains import site
 from spamnb.mail.headers import Field, Header
+from spamnb.mail.hops import read_hop
 
 FIELD = b"authentication-results"
 # Some servers also put their spam verdict here, under a method of their own.
 _METHODS = frozenset("spf dkim dmarc arc iprev auth domainkeys sender-id bimi compauth".split())
 _ASIDE = r'"(?>(?:[^"\\]++|\\.)*)"?|\((?>(?:[^()\\]++|\\.|\([^()]*+\))*)\)?'
 _RESULT = r"\s*+([\w-]++)(?:\s*+/\s*+\d++)?\s*+=\s*+([a-z]++)"
-_DOMAIN = r"\s(?:header\.(?:d|i|from)|smtp\.mailfrom)\s*+=\s*+(?:\S*@)?([\w.-]++)"
+_DOMAIN = r"\s(?:header\.(?:d|i|from)|smtp\.mail(?:from)?)\s*+=\s*+(?:\S*@|<)?([\w.-]++)"
 _FAILURES = ("fail", "softfail", "hardfail")
+_ALWAYS_CHECKING = r"\.(?:outlook|office365|icloud|me)\.com$|-icloudmta-"
+"""Hosts whose first results are always their own, below however many hops and under any ID."""
 _LONGEST_FIELD = 5_000
 _MOST_FIELDS = 10
 
 
 class Check(NamedTuple):
     method: str
+    """SPF of the name that the sending host gave itself is `helo`."""
     result: str
     domain: str
     """The one that was checked, if the server says."""
 
 
 def receivers_fields(fields: list[Field]) -> list[Field]:
-    """The topmost Authentication-Results, and those that the same server wrote on the same hop.
+    """The Authentication-Results that the user's own servers wrote.
 
-    A server may write one for each method. Any further down may be the sender's own.
+    A sender cannot write above the hop at which the mail came in. Gmail and many milters write
+    just below it, where only a server's exact ID counts: it removes no others (RFC 8601, 5).
     """
-    own: list[Field] = []
-    for field in fields:
-        name, value = field
-        if name == FIELD and (not own or _server(value) == _server(own[0][1])):
-            own.append(field)
-        elif own and name == b"received" and not _is_local(value):
-            break
+    if not any(name == FIELD for name, _ in fields):
+        return []
+    own, *lower = _between_hops(fields)
+    if not lower:
+        own = [field for field in own if _server(field) == _server(own[0])]
+    hops = (read_hop(value) for name, value in fields if name == b"received")
+    ids, above = set[str](), own
+    for hop, below in zip(hops, lower, strict=True):
+        ids |= {hop.receiver, *map(_server, above)} - {""}
+        beside = [field for field in below if _server(field) in ids]
+        if not (own or beside):  # some servers take their domain for their ID
+            beside = [field for field in below if _server(field) == site(hop.receiver)]
+        may_be_inner = hop.is_within_site or re.search(_ALWAYS_CHECKING, hop.receiver)
+        if not (hop.is_local or (may_be_inner and not own and not beside)):
+            # Not every server does remove its ID, so nothing from below overturns a failure.
+            failed = any(c.result in _FAILURES for _, value in above for c in _checks_in(value))
+            return (own if failed else own + beside)[:_MOST_FIELDS]
+        own, above = (own + below)[:_MOST_FIELDS], below
     return own[:_MOST_FIELDS]
 
 
-def _server(value: bytes) -> str:
-    return site("".join(re.findall(r"\A[\w.-]*+", value[:300].decode("latin-1").lower())))
+def _between_hops(fields: list[Field]) -> list[list[Field]]:
+    """The Authentication-Results above the first Received, and those below each."""
+    groups: list[list[Field]] = [[]]
+    for field in fields:
+        if field[0] == b"received":
+            groups.append([])
+        elif field[0] == FIELD:
+            groups[-1].append(field)
+    return groups
 
 
-def _is_local(received: bytes) -> bool:
-    """Whether the message only passed through a content filter on the server."""
-    return bool(re.match(rb"from \S++ \(\S*+ ?\[(?:127\.0\.0\.1|IPv6:::1)\]\)", received))
+def _server(field: Field) -> str:
+    """The ID that opens the field. Microsoft gives none."""
+    return "".join(re.findall(r'\A\s*+"?([\w.-]++)(?!=)', field[1][:300].decode("latin-1").lower()))
 
 
 def checks(fields: list[Field]) -> list[Check]:
@@ -73,7 +96,9 @@ def _checks_in(value: bytes) -> list[Check]:
     for clause in text.split(";"):
         if (result := re.match(_RESULT, clause)) and result[1] in _METHODS:
             domain = re.search(_DOMAIN, clause)
-            found.append(Check(result[1], result[2], domain[1] if domain else ""))
+            is_helo = result[1] == "spf" and not domain and "smtp.helo" in clause
+            method = "helo" if is_helo else result[1]
+            found.append(Check(method, result[2], domain[1] if domain else ""))
     return found
 
 
@@ -90,12 +115,11 @@ def fails(header: Header) -> bool:
     """
     if not (found := checks(header.fields)):
         return False
-    for check in found:
-        if check.method == "dmarc" and check.result in ("pass", "fail"):
-            return check.result == "fail"
-    if any((check.method, check.result) == ("compauth", "fail") for check in found):
-        return True
     senders = {"", *(site(one.domain) for one in addresses(header.get(b"from")))}
-    found = [check for check in found if check.method in ("spf", "dkim")]
-    vouched = any(check.result == "pass" and site(check.domain) in senders for check in found)
-    return not vouched and any(check.result in _FAILURES for check in found)
+    passed = {c.method for c in found if c.result == "pass" and site(c.domain) in senders}
+    failed = {c.method for c in found if c.result in _FAILURES}
+    if "dmarc" in passed | failed:
+        return "dmarc" in failed
+    if "compauth" in failed:
+        return True
+    return bool(failed & {"spf", "helo", "dkim"}) and not passed & {"spf", "dkim"}
