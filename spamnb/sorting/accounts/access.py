@@ -19,6 +19,8 @@ class Access(NamedTuple):
     """By folders' names."""
     authorities: str | None = None
     """A file of trusted certificates, in place of the system's."""
+    on_login_failure: str | None = None
+    """A shell command that tells the user."""
 
     @property
     def choices(self) -> dict[str, str]:
