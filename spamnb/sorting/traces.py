@@ -5,10 +5,12 @@ import re
 from spamnb.frozen.identity import digest
 from spamnb.mail.headers import Header
 from spamnb.mail.stamp import HEADER
-from spamnb.sorting.accounts.account import SUMMARY_FIELDS, Summary
+from spamnb.sorting.accounts.account import Summary
 
 _OURS = HEADER.lower().encode()
 _OTHERS = frozenset(b"x-spam x-spam-flag x-spam-status x-bogosity".split())
+_FINGERPRINTED = b"from to cc bcc subject date message-id".split()
+"""After a change to these, each known message is downloaded when it moves."""
 
 
 def digest_of(text: str) -> bytes:
@@ -18,7 +20,7 @@ def digest_of(text: str) -> bytes:
 
 def fingerprint(summary: Summary, header: Header) -> bytes:
     """Digest what all copies of one delivery share, so that a move needs no download."""
-    values = [b" ".join(header.get(name.encode()).split()) for name in SUMMARY_FIELDS]
+    values = [b" ".join(header.get(name).split()) for name in _FINGERPRINTED]
     return digest(b"\0".join([*values, b"%d %f" % (summary.size, summary.arrived)]))
 
 
