@@ -7,7 +7,7 @@ from itertools import cycle
 from benchmarks.accuracy import splits
 from benchmarks.common import JOBS, print_table, tokenized
 from spamnb.corpus.batch import Needs
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
@@ -40,7 +40,9 @@ def disguised(raw: bytes, filler: str, before: int, after: int) -> bytes:
 
 def fillers(mails: list[Mail]) -> list[str]:
     """The text of the user's own long good mail, but none that the model has learned."""
-    texts = [" ".join(Message(mail.raw).content.texts) for mail in mails if mail.label == "ham"]
+    texts = [
+        " ".join(ParsedMessage(mail.raw).content.texts) for mail in mails if mail.label == "ham"
+    ]
     return [text for text in texts if len(text.split()) >= FILLER_WORDS]
 
 

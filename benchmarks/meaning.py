@@ -20,7 +20,7 @@ from benchmarks.synthetic import write_corpus
 from benchmarks.timing import alternate, compile_package, peak_megabytes, run
 from spamnb.corpus.batch import Needs
 from spamnb.evaluation.protocols import Bench
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
@@ -39,7 +39,7 @@ CIPHERS = {
 
 
 def enciphered(mail: Mail, letters: str) -> Mail:
-    message = Message(mail.raw)
+    message = ParsedMessage(mail.raw)
     texts = message.text_of(message.subject).replace("\n", " "), " ".join(message.content.texts)
     table = str.maketrans(ascii_lowercase, letters)
     subject, body = (text.lower().translate(table) for text in texts)
@@ -132,7 +132,7 @@ def cold_filter(model: Path) -> list[str]:
 def main() -> None:
     compile_package()
     source = fetch(DEFAULT_ENCODER, print)
-    texts = [opening_text(Message(one.mail.raw)) for one in load("spamassassin")]
+    texts = [opening_text(ParsedMessage(one.mail.raw)) for one in load("spamassassin")]
     with TemporaryDirectory() as folder:
         model = Path(folder, "model.npz")
         rows = [training_time(source, texts, model), serving_time(source, texts, model)]

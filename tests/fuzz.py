@@ -6,7 +6,7 @@ from spamnb.corpus.batch import Needs, extract
 from spamnb.frozen.identity import identity
 from spamnb.frozen.keys import key_of
 from spamnb.mail.budget import FAILURE_NOTE
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.mail.stamp import HEADER, envelope_length, stamp
 from spamnb.stores import flags, mbox
 from spamnb.tokens.runs import sections_by_key, spell
@@ -14,7 +14,7 @@ from spamnb.tokens.tokenizer import token_runs
 
 
 def check(raw):
-    message = Message(raw)
+    message = ParsedMessage(raw)
     runs = token_runs(message)
     assert FAILURE_NOTE not in message.notes
     tokens = list(spell(runs))
@@ -27,7 +27,7 @@ def check(raw):
     assert sum(cells.occurrences.sum() for cells in batch.tokens.values()) == len(tokens)
     if raw[envelope_length(raw) :][:1] not in b" \t":  # else it would continue our header
         stamped = stamp(raw, {HEADER: "ham"})
-        assert (token_runs(Message(stamped)), identity(stamped)) == (runs, identity(raw))
+        assert (token_runs(ParsedMessage(stamped)), identity(stamped)) == (runs, identity(raw))
     assert b"".join(mbox.split(iter([raw[:9], raw[9:]]))) == raw[:9].lstrip(b"\r\n") + raw[9:]
     flags.mbox_flag(raw, first=True)
 

@@ -6,7 +6,7 @@ from spamnb.mail import charsets, plain, transfer
 from spamnb.mail.budget import Budget, clip
 from spamnb.mail.headers import decode_value
 from spamnb.mail.html.svg import as_html
-from spamnb.mail.part import CALENDAR, SVG, Part
+from spamnb.mail.part import CALENDAR, SVG, MimePart
 
 _META_CHARSET = (
     rb"""(?i)<(?:meta[^<>]{0,200}?charset|\?xml[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
@@ -17,7 +17,7 @@ _MOST_FILENAMES = 100
 
 
 class Content:
-    def __init__(self, parts: list[Part], budget: Budget) -> None:
+    def __init__(self, parts: list[MimePart], budget: Budget) -> None:
         self.parts = parts
         self.texts: list[str] = []
         self._pages: set[int] = set()
@@ -49,14 +49,14 @@ class Content:
         self.texts.insert(0, text)
         self._pages = {0, *(at + 1 for at in self._pages)}
 
-    def _read_or_salvage(self, part: Part, data: bytes) -> None:
+    def _read_or_salvage(self, part: MimePart, data: bytes) -> None:
         with self._budget.surviving_failure():
             data = transfer.decode(data, part.encoding, self._budget)
             self._read(part, data)
             return
         self.texts.append(data.decode(errors="replace"))
 
-    def _read(self, part: Part, data: bytes) -> None:
+    def _read(self, part: MimePart, data: bytes) -> None:
         if b"\r" in data and b"\0" not in data[:100]:  # in UTF-16, these bytes are not line ends
             data = data.replace(b"\r\n", b"\n")
         if CALENDAR in (part.media_type, part.document) and not _HTML_START.match(data):
@@ -74,7 +74,7 @@ class Content:
             self.texts.append(text)
             self.filenames += [name[:1000] for name in filenames]
 
-    def _read_html(self, part: Part, data: bytes) -> None:
+    def _read_html(self, part: MimePart, data: bytes) -> None:
         from spamnb.mail.html.page import read_html  # a tenth of `filter`'s time on plain text
 
         meta = None if part.charset or data.isascii() else re.search(_META_CHARSET, data[:4_000])

@@ -48,7 +48,7 @@ class Header(NamedTuple):
 
 
 def header_of(raw: bytes) -> Header:
-    """Parse a message's header. Unlike a `Message`'s, it still has the filters' verdicts."""
+    """Parse a message's header. Unlike a `ParsedMessage`'s, it still has the filters' verdicts."""
     block = raw[envelope_length(raw) : header_length(raw)].replace(b"\r\n", b"\n")
     return read_header(block, 0, len(block), Budget())
 

@@ -7,7 +7,7 @@ from spamnb.mail.budget import Budget
 from spamnb.mail.content import Content
 from spamnb.mail.headers import Field, Header, decode_value, read_header
 from spamnb.mail.mime import find_parts
-from spamnb.mail.part import Part
+from spamnb.mail.part import MimePart
 from spamnb.mail.provenance import evidence
 from spamnb.mail.urls import split_links
 from spamnb.mail.wrapper import unsaid, unwrap
@@ -15,7 +15,7 @@ from spamnb.mail.wrapper import unsaid, unwrap
 _MOST_WRAPPERS = 2
 
 
-class Message:
+class ParsedMessage:
     """Never raises: what cannot be read is read as plain text, and noted."""
 
     def __init__(self, raw: bytes) -> None:
@@ -25,7 +25,7 @@ class Message:
         self._data = normalise(raw)
         self.header = Header([], 0)
         self.fields: list[Field] = []
-        parts, cover_text = [Part("text/plain", {}, body=self._data)], ""
+        parts, cover_text = [MimePart("text/plain", {}, body=self._data)], ""
         with budget.surviving_failure():
             self.header = read_header(self._data, 0, len(self._data), budget)
             cover_text = self._unwrap()
@@ -72,3 +72,6 @@ class Message:
 
     def body_digest(self) -> bytes:
         return digest(memoryview(self._data)[self.header.body_start :])
+
+
+Message = ParsedMessage  # until the last importers have the new name

@@ -7,7 +7,7 @@ from spamnb.frozen.identity import normalise
 from spamnb.mail import smime, transfer
 from spamnb.mail.budget import MIME_DEPTH, Budget, clip
 from spamnb.mail.headers import Header, decode_value, parameters, read_header
-from spamnb.mail.part import MESSAGES, Part, describe
+from spamnb.mail.part import MESSAGES, MimePart, describe
 
 _SALVAGED_BYTES = 400_000
 _SALVAGED_PARTS = 50
@@ -18,7 +18,7 @@ _SIGNED = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 Spans = list[tuple[int, int]]
 
 
-def find_parts(data: bytes, header: Header, budget: Budget) -> list[Part]:
+def find_parts(data: bytes, header: Header, budget: Budget) -> list[MimePart]:
     """Every part, containers included, in reading order."""
     walk = _Walk(budget)
     walk.entity(data, header, len(data), depth=0)
@@ -34,7 +34,7 @@ def attached_messages(raw: bytes) -> list[bytes]:
     return walk.messages
 
 
-def direct_parts(data: bytes, header: Header, budget: Budget) -> list[Part]:
+def direct_parts(data: bytes, header: Header, budget: Budget) -> list[MimePart]:
     """The parts of a multipart message, without entering them, each with its body."""
     boundary = parameters(header.get(b"content-type")).get("boundary", b"").rstrip()
     spans, whole = _Walk(budget).split(data, boundary, header.body_start, len(data))
@@ -51,7 +51,7 @@ class _Walk:
     """Parts are passed as offsets, so that nesting never copies a large message."""
 
     def __init__(self, budget: Budget) -> None:
-        self.parts: list[Part] = []
+        self.parts: list[MimePart] = []
         self.budget = budget
         self.salvages = 0
 
@@ -77,23 +77,23 @@ class _Walk:
         else:
             self._salvage(data, start, end)
 
-    def _forwarded(self, data: bytes, part: Part, start: int, end: int, depth: int) -> None:
+    def _forwarded(self, data: bytes, part: MimePart, start: int, end: int, depth: int) -> None:
         if re.search(rb"(?i)64|quoted", part.encoding):
             encoded = clip(data[start:end], self.budget.take("enclosed", end - start))
             data = transfer.decode(encoded, part.encoding, self.budget).replace(b"\r\n", b"\n")
             start, end = 0, len(data)
         header = read_header(data, start, end, self.budget)
         shown = "\n".join(decode_value(header.get(name)) for name in (b"from", b"subject"))
-        self.parts.append(Part("text/plain", {}, body=shown.encode(errors="replace")))
+        self.parts.append(MimePart("text/plain", {}, body=shown.encode(errors="replace")))
         self.entity(data, header, end, depth + 1)
 
-    def _signed(self, data: bytes, part: Part, start: int, end: int, depth: int) -> None:
+    def _signed(self, data: bytes, part: MimePart, start: int, end: int, depth: int) -> None:
         encoded = data[start : start + self.budget.take("enclosed", end - start)]
         signed = transfer.decode(encoded, part.encoding, self.budget)
         if data := smime.signed_content(signed, self.budget).replace(b"\r\n", b"\n"):
             self.entity(data, read_header(data, 0, len(data), self.budget), len(data), depth + 1)
 
-    def _multipart(self, data: bytes, part: Part, start: int, end: int, depth: int) -> None:
+    def _multipart(self, data: bytes, part: MimePart, start: int, end: int, depth: int) -> None:
         declared = part.parameters.get("boundary", b"").rstrip()
         spans, whole = self.split(data, declared, start, end) if declared else ([], True)
         if whole and not spans:
@@ -136,7 +136,7 @@ class _Walk:
         """Past a limit, ignore the structure and read the pieces with the most in them."""
         self.salvages += 1
         if self.salvages > _MOST_SALVAGES:
-            self.parts.append(Part("text/plain", {}, body=data[start:end]))
+            self.parts.append(MimePart("text/plain", {}, body=data[start:end]))
             return
         pieces = re.split(rb"(?m)^--\S.*\n?", clip(data[start:end], _SALVAGED_BYTES))
         pieces.sort(key=lambda piece: len(piece) - piece.find(b"\n\n"), reverse=True)
@@ -144,7 +144,7 @@ class _Walk:
             header = read_header(piece, 0, len(piece), self.budget)
             part = describe(piece, header, len(piece), "text/plain")
             self.parts.append(
-                Part("text/plain", {}, body=piece) if part.media_type in MESSAGES else part
+                MimePart("text/plain", {}, body=piece) if part.media_type in MESSAGES else part
             )
 
 
@@ -155,7 +155,7 @@ class _Collector(_Walk):
         super().__init__(budget)
         self.messages: list[bytes] = []
 
-    def _forwarded(self, data: bytes, part: Part, start: int, end: int, depth: int) -> None:
+    def _forwarded(self, data: bytes, part: MimePart, start: int, end: int, depth: int) -> None:
         message = transfer.decode(data[start:end], part.encoding, Budget())
         if message.strip() and part.media_type != "text/rfc822-headers":
             self.messages.append(message)

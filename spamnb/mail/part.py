@@ -16,7 +16,7 @@ _DOCUMENTS = {
 }
 
 
-class Part(NamedTuple):
+class MimePart(NamedTuple):
     media_type: str
     parameters: dict[str, bytes]
     encoding: bytes = b""
@@ -31,7 +31,7 @@ class Part(NamedTuple):
         return self.parameters.get("charset", b"")[:60].decode("latin-1")
 
 
-def describe(data: bytes, header: Header, end: int, default_type: str) -> Part:
+def describe(data: bytes, header: Header, end: int, default_type: str) -> MimePart:
     content_type = header.get(b"content-type")
     named = _MEDIA_TYPE.match(content_type)
     media_type = b"/".join(named.groups()).decode().lower() if named else default_type
@@ -48,7 +48,7 @@ def describe(data: bytes, header: Header, end: int, default_type: str) -> Part:
         document = _DOCUMENTS.get(media_type) or _DOCUMENTS.get(_extension(filename), "")
     body = data[header.body_start : end] if shown or document else b""
     encoding = header.get(b"content-transfer-encoding")
-    return Part(media_type, options, encoding, filename, body, document)
+    return MimePart(media_type, options, encoding, filename, body, document)
 
 
 def _extension(filename: bytes) -> str:

@@ -26,7 +26,7 @@ _MMDF_MARK = b"\1\1\1\1\n"
 _DBOX_START = re.compile(rb"[12](?: [A-Z][0-9a-f]+)+\n\x01\x02N.{10}([0-9A-Fa-f]{16})\n")
 
 
-class Found(NamedTuple):
+class StoredMessage(NamedTuple):
     suffix: str
     """`:N` inside an mbox."""
     raw: bytes
@@ -59,7 +59,7 @@ class _Source:
         return streams.plain(iter(self.block, b""))
 
 
-def read_file(path: str, one_message: bool, named: bool) -> Iterator[Found]:
+def read_file(path: str, one_message: bool, named: bool) -> Iterator[StoredMessage]:
     """The file's messages. `one_message` forbids splitting; `named`: the user gave this path."""
     name = _PACKED.sub("", os.path.basename(path).lower())
     with open(path, "rb") as file, streams.unpacked(file) as stream:
@@ -79,14 +79,16 @@ def read_bytes(data: bytes) -> bytes:
     return raw
 
 
-def _messages(source: _Source, name: str, one_message: bool, named: bool) -> Iterator[Found]:
+def _messages(
+    source: _Source, name: str, one_message: bool, named: bool
+) -> Iterator[StoredMessage]:
     opening = _opening(source.head)
     is_text = b"\0" not in opening
     count = _EMLX_COUNT.match(source.head)
     if not opening.strip() and len(source.head) < _HEAD:
-        yield Found("", b"", EMPTY)
+        yield StoredMessage("", b"", EMPTY)
     elif dbox := _DBOX_START.match(source.head):
-        yield Found("", _read_dbox(source, name, dbox.end(), int(dbox[1], 16)))
+        yield StoredMessage("", _read_dbox(source, name, dbox.end(), int(dbox[1], 16)))
     elif opening.startswith(_MMDF_MARK):
         yield from _read_mbox(name, mbox.split_at(_MMDF_MARK, source.plain_blocks()))
     elif _is_table(name, opening) and not one_message:
@@ -95,9 +97,9 @@ def _messages(source: _Source, name: str, one_message: bool, named: bool) -> Ite
                 "it is a table; give it to `train` or `classify` as --table FILE, or add --lines "
                 "if each line is just a text"
             )
-        yield Found("", b"", "table, which needs --table")
+        yield StoredMessage("", b"", "table, which needs --table")
     elif name.endswith(".txt") and is_text and not texts.has_header(opening):
-        yield Found("", texts.as_message(b"".join(source.plain_blocks())))
+        yield StoredMessage("", texts.as_message(b"".join(source.plain_blocks())))
     elif envelope_length(opening) and not one_message:
         usual = envelope_length(source.head) and b"\r" not in source.head.split(b"\n")[0].rstrip()
         blocks = iter(source.block, b"") if usual else source.plain_blocks()
@@ -109,14 +111,16 @@ def _messages(source: _Source, name: str, one_message: bool, named: bool) -> Ite
             yield found if is_mail else found._replace(flag=NOT_MAIL)
     elif count and (name.endswith(".emlx") or _FIELD.match(source.head, count.end())):
         data, end = source.whole(), count.end() + int(count[1])
-        yield Found("", data[count.end() : end], "" if named else flags.emlx_flag(data[end:]))
+        yield StoredMessage(
+            "", data[count.end() : end], "" if named else flags.emlx_flag(data[end:])
+        )
     elif (
         _has_fields(opening) or (named and is_text) or (one_message and not _BINARY.match(opening))
     ):
         raw = source.whole()
-        yield Found("", raw, "" if named else flags.gmail_flag(raw))
+        yield StoredMessage("", raw, "" if named else flags.gmail_flag(raw))
     else:
-        yield Found("", b"", NOT_MAIL)
+        yield StoredMessage("", b"", NOT_MAIL)
 
 
 def _has_fields(raw: bytes) -> bool:
@@ -159,13 +163,13 @@ def is_whole_gmail_export(path: str) -> bool:
     return not unseen
 
 
-def _read_mbox(name: str, messages: Iterator[bytes]) -> Iterator[Found]:
+def _read_mbox(name: str, messages: Iterator[bytes]) -> Iterator[StoredMessage]:
     first = next(messages, b"")
     flag = flags.mbox_flag(first, first=True) if first else EMPTY
     number = 1
     for number, raw in enumerate(messages, 2):
         if number == 2:
-            yield Found(":1", first, flag)
-        yield Found(f":{number}", raw, flags.mbox_flag(raw, first=False))
+            yield StoredMessage(":1", first, flag)
+        yield StoredMessage(f":{number}", raw, flags.mbox_flag(raw, first=False))
     if number == 1:  # most such files are one saved message that kept its `From ` line
-        yield Found(":1" if name.endswith(_MBOX_NAMES) else "", first, flag)
+        yield StoredMessage(":1" if name.endswith(_MBOX_NAMES) else "", first, flag)

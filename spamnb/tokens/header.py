@@ -5,9 +5,9 @@ from collections import defaultdict
 
 from spamnb.mail import authentication
 from spamnb.mail.headers import Field, is_plain
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.tokens import words
-from spamnb.tokens.runs import Run, labels
+from spamnb.tokens.runs import TokenRun, labels
 
 # Five list-* fields repeat the list's name, which would outvote the rest of the header.
 _ONLY_NAMED = frozenset(
@@ -27,17 +27,17 @@ _MOST_BYTES = 60_000
 _LONGEST_SHOWN = 2_000
 
 
-def header_runs(message: Message) -> list[Run]:
+def header_runs(message: ParsedMessage) -> list[TokenRun]:
     fields = [field for field in message.fields if field[0] not in _ONLY_NAMED]
     return [
         *_word_runs(message, fields),
-        Run(b"header", b" ".join([name for name, _ in message.fields]), pairs=True),
-        Run(b"shape", _shapes(fields)),
+        TokenRun(b"header", b" ".join([name for name, _ in message.fields]), pairs=True),
+        TokenRun(b"shape", _shapes(fields)),
         *_disguise_runs(message),
     ]
 
 
-def _word_runs(message: Message, fields: list[Field]) -> list[Run]:
+def _word_runs(message: ParsedMessage, fields: list[Field]) -> list[TokenRun]:
     values = [
         (name, re.sub(_SIGNATURE, b"", value) if name in _SIGNED else value)
         for name, value in fields
@@ -54,7 +54,7 @@ def _word_runs(message: Message, fields: list[Field]) -> list[Run]:
     else:
         folded = b"\0".join([words.fold(message.text_of(value)) for value in raw])
     return [
-        Run(name, text, True, name in (b"subject", b"received"))
+        TokenRun(name, text, True, name in (b"subject", b"received"))
         for (name, _), text in zip(values, words.of_folded(folded).split(b"\0"), strict=True)
     ]
 
@@ -73,7 +73,7 @@ def _shapes(fields: list[Field]) -> bytes:
     return b" ".join([name + b"=" + shape[:_SHAPE_LENGTH] for (name, _), shape in shapes])
 
 
-def _disguise_runs(message: Message) -> list[Run]:
+def _disguise_runs(message: ParsedMessage) -> list[TokenRun]:
     runs = []
     for name, value in (b"subject", message.subject), (b"from", message.header.get(b"from")):
         if not is_plain(value):

@@ -6,14 +6,14 @@ from urllib.parse import unquote
 from spamnb.mail.domains import is_numeric
 from spamnb.mail.urls import Link, parse, wrapped
 from spamnb.tokens import words
-from spamnb.tokens.runs import Run, labels
+from spamnb.tokens.runs import TokenRun, labels
 
 _MOST_LINKS = 2_000
 _MOST_PATH_CHARACTERS = 50_000
 _MOST_WRAPPINGS = 3
 
 
-def link_runs(addresses: list[str]) -> list[Run]:
+def link_runs(addresses: list[str]) -> list[TokenRun]:
     """Queries give only the targets that they carry: the rest is mostly tracking codes."""
     if not addresses:
         return []
@@ -24,7 +24,7 @@ def link_runs(addresses: list[str]) -> list[Run]:
         names.append("user@")
     paths = " ".join([path for _, path in dict.fromkeys([(one.host, one.path) for one in links])])
     paths = unquote(paths[:_MOST_PATH_CHARACTERS]).replace("/", " ")
-    return [labels(b"link", names), Run(b"path", words.plain_words(paths))]
+    return [labels(b"link", names), TokenRun(b"path", words.plain_words(paths))]
 
 
 def followed(addresses: list[str]) -> list[Link]:

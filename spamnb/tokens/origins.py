@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.sections import FIELDS, LINKS, MARKUP, OPENING, ROUTE, SENDER, SUBJECT, TEXT
 
 
@@ -47,7 +47,7 @@ def about(origin: bytes) -> Origin:
     return ORIGINS.get(origin) or _FIELD_ORIGINS.get(origin) or Origin(ROUTE, varies=True)
 
 
-def check_origins(origins: set[bytes], message: Message) -> None:
+def check_origins(origins: set[bytes], message: ParsedMessage) -> None:
     """Refuse an origin that is neither in ORIGINS nor a field of the message: it is a bug."""
     fields = origins.difference(ORIGINS)
     if fields and (unknown := fields.difference(dict(message.fields))):

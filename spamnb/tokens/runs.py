@@ -12,7 +12,7 @@ _LABEL_BYTES = b" " + bytes(byte if 32 < byte < 127 else ord("_") for byte in ra
 _LONGEST_LABEL = 100
 
 
-class Run(NamedTuple):
+class TokenRun(NamedTuple):
     origin: bytes
     terms: bytes
     """UTF-8, with spaces between."""
@@ -22,13 +22,13 @@ class Run(NamedTuple):
     """Whether each two neighbours are."""
 
 
-def labels(origin: bytes, texts: Iterable[str]) -> Run:
+def labels(origin: bytes, texts: Iterable[str]) -> TokenRun:
     """Whole strings as terms, with nothing in them that could break a line or move a cursor."""
     joined = "\0".join([text for text in texts if len(text) <= _LONGEST_LABEL])
-    return Run(origin, joined.encode("ascii", "backslashreplace").translate(_LABEL_BYTES))
+    return TokenRun(origin, joined.encode("ascii", "backslashreplace").translate(_LABEL_BYTES))
 
 
-def spell(runs: Iterable[Run]) -> Iterator[bytes]:
+def spell(runs: Iterable[TokenRun]) -> Iterator[bytes]:
     """Tokens as people read them: `invoice`, `subject:invoice`, `pair:act now`."""
     for run in runs:
         prefix, terms = run.origin + b":" if run.origin else b"", run.terms.split()
@@ -38,7 +38,7 @@ def spell(runs: Iterable[Run]) -> Iterator[bytes]:
             yield from (prefix + first + b" " + second for first, second in pairwise(terms))
 
 
-def sections_by_key(runs: Iterable[Run]) -> dict[int, int]:
+def sections_by_key(runs: Iterable[TokenRun]) -> dict[int, int]:
     found: dict[int, int] = {}
     hash_once = cache(hash_term)
     for run in runs:
@@ -47,3 +47,6 @@ def sections_by_key(runs: Iterable[Run]) -> dict[int, int]:
         seed, section = seed_of(run.origin), about(run.origin).section
         found |= {key_from(one, seed): section for one in [*(terms if run.singles else ()), *pairs]}
     return found
+
+
+Run = TokenRun  # until the last importer has the new name

@@ -6,16 +6,16 @@ from functools import lru_cache
 from spamnb.mail import authentication
 from spamnb.mail.addresses import Mailbox, addresses
 from spamnb.mail.domains import site
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.tokens import words
-from spamnb.tokens.runs import Run, labels
+from spamnb.tokens.runs import TokenRun, labels
 
 _LONGEST_FIELD = 2_000
 _NAMED_DOMAIN = r"(?:@|www\.)([\w-]++\.[\w.-]*\w)"
 _SIGNER = rb"(?:\A|;)\s*+d\s*+=\s*+([\w.-]++)"
 
 
-def sender_runs(message: Message) -> list[Run]:
+def sender_runs(message: ParsedMessage) -> list[TokenRun]:
     sender = sender_of(message)
     return [
         *_address_runs(sender),
@@ -24,12 +24,12 @@ def sender_runs(message: Message) -> list[Run]:
     ]
 
 
-def sender_of(message: Message) -> Mailbox:
+def sender_of(message: ParsedMessage) -> Mailbox:
     """The first mailbox in From; an empty one if there is none."""
     return _first_mailbox(message.header.get(b"from")[-_LONGEST_FIELD:], message.content.charset)
 
 
-def other_domains(message: Message) -> list[str]:
+def other_domains(message: ParsedMessage) -> list[str]:
     """Which of `reply-to` and the display `name` give a site other than the sender's."""
     sender, reply_to = sender_of(message), message.header.get(b"reply-to")[-_LONGEST_FIELD:]
     given = {"reply-to": _first_mailbox(reply_to, message.content.charset).domain}
@@ -39,9 +39,9 @@ def other_domains(message: Message) -> list[str]:
 
 
 @lru_cache(1024)  # most mail is from a few senders
-def _address_runs(sender: Mailbox) -> list[Run]:
+def _address_runs(sender: Mailbox) -> list[TokenRun]:
     return [
-        Run(b"from-name", words.plain_words(sender.name)),
+        TokenRun(b"from-name", words.plain_words(sender.name)),
         labels(b"from-address", [sender.address]),
         labels(b"from-domain", [site(sender.domain)]),
     ]
@@ -53,7 +53,7 @@ def _first_mailbox(value: bytes, charset: str) -> Mailbox:
     return found[0] if found else Mailbox("", "")
 
 
-def _authentication_runs(message: Message, home: str) -> list[Run]:
+def _authentication_runs(message: ParsedMessage, home: str) -> list[TokenRun]:
     checks = authentication.checks(message.fields)
     facts = [f"{check.method}={check.result}" for check in checks]
     for method, result, domain in checks:
@@ -68,7 +68,7 @@ def _authentication_runs(message: Message, home: str) -> list[Run]:
     if not facts:
         return []
     said = words.plain_words(" ".join([word for check in checks for word in check]))
-    return [labels(b"auth", dict.fromkeys(facts)), Run(authentication.FIELD, said)]
+    return [labels(b"auth", dict.fromkeys(facts)), TokenRun(authentication.FIELD, said)]
 
 
 def _relation(domain: str, home: str) -> str:

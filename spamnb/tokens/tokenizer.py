@@ -1,11 +1,11 @@
 """The tokenizer: each source below gives some of a message's tokens."""
 
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.tokens import words
 from spamnb.tokens.header import header_runs
 from spamnb.tokens.links import link_runs
 from spamnb.tokens.origins import WORDS, check_origins
-from spamnb.tokens.runs import Run, labels
+from spamnb.tokens.runs import TokenRun, labels
 from spamnb.tokens.sender import sender_runs
 
 VERSION = 3
@@ -13,9 +13,9 @@ VERSION = 3
 _OPENING_WORDS = 50
 
 
-def token_runs(message: Message, words_only: bool = False) -> list[Run]:
+def token_runs(message: ParsedMessage, words_only: bool = False) -> list[TokenRun]:
     """All the tokens of a message. A source that fails is noted, and the others still count."""
-    runs: list[Run] = []
+    runs: list[TokenRun] = []
     sources = [header_runs, sender_runs, _text_runs, _structure_runs]
     for source in [_plain_runs] if words_only else sources:
         with message.budget.surviving_failure():
@@ -25,14 +25,14 @@ def token_runs(message: Message, words_only: bool = False) -> list[Run]:
     return runs
 
 
-def _plain_runs(message: Message) -> list[Run]:
+def _plain_runs(message: ParsedMessage) -> list[TokenRun]:
     content = message.content
     shown = "\n".join([message.text_of(message.subject), *content.texts, *content.other_texts])
     found = words.plain_words(words.affordable_text(shown, message.budget))
-    return [Run(WORDS, words.affordable_terms(found, message.budget))]
+    return [TokenRun(WORDS, words.affordable_terms(found, message.budget))]
 
 
-def _text_runs(message: Message) -> list[Run]:
+def _text_runs(message: ParsedMessage) -> list[TokenRun]:
     content, budget = message.content, message.budget
     prose, written = message.prose_and_links
     disguises: set[str] = set()
@@ -41,23 +41,23 @@ def _text_runs(message: Message) -> list[Run]:
     terms = words.lower(as_written)
     plain = words.words(terms)
     return [
-        Run(WORDS, plain),
-        Run(b"opening", b" ".join(plain.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])),
-        Run(b"pair", terms, singles=False, pairs=True),
-        Run(b"caps", words.capitalised(as_written)),
+        TokenRun(WORDS, plain),
+        TokenRun(b"opening", b" ".join(plain.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])),
+        TokenRun(b"pair", terms, singles=False, pairs=True),
+        TokenRun(b"caps", words.capitalised(as_written)),
         labels(b"disguise", sorted(disguises)),
         *link_runs(written + content.links + content.other_links + content.images),
     ]
 
 
-def _structure_runs(message: Message) -> list[Run]:
+def _structure_runs(message: ParsedMessage) -> list[TokenRun]:
     content, parts = message.content, []
     for part in content.parts:
         encoding = part.encoding[:20].decode("latin-1").strip()
         parts += [part.media_type, f"{part.media_type};{part.charset};{encoding}".lower()]
     return [
         labels(b"part", parts),
-        Run(b"file", words.plain_words(" ".join(content.filenames))),
+        TokenRun(b"file", words.plain_words(" ".join(content.filenames))),
         labels(b"html", sorted(content.markup)),
         labels(b"hidden", ["text"] if content.hidden_characters else []),
         labels(b"limit", sorted(message.budget.exceeded)),

@@ -6,19 +6,19 @@ from math import log1p, sqrt
 import regex
 
 from spamnb.frozen.trait_columns import CATEGORICAL, CONTINUOUS, LEVELS, SCRIPTS
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.mail.urls import parse, split_links
 
 _SAMPLE = 5_000  # characters; shares settle long before this
 
 
-def traits_of(message: Message) -> tuple[list[float], list[int]]:
+def traits_of(message: ParsedMessage) -> tuple[list[float], list[int]]:
     with message.budget.surviving_failure():
         return continuous_traits(message), categorical_traits(message)
     return [0.0] * len(CONTINUOUS), [0] * len(CATEGORICAL)
 
 
-def continuous_traits(message: Message) -> list[float]:
+def continuous_traits(message: ParsedMessage) -> list[float]:
     content = message.content
     text = "\n".join(content.texts)
     words = text.split()
@@ -45,7 +45,7 @@ def continuous_traits(message: Message) -> list[float]:
     return [values[name] for name in CONTINUOUS]
 
 
-def categorical_traits(message: Message) -> list[int]:
+def categorical_traits(message: ParsedMessage) -> list[int]:
     """Each trait's level, as a position in LEVELS. What is not listed there is "other"."""
     header, content = message.header, message.content
     values = {
@@ -75,7 +75,7 @@ def _script(text: str) -> str:
     return max(letters, key=letters.__getitem__)
 
 
-def _authentication(message: Message, method: str) -> str:
+def _authentication(message: ParsedMessage, method: str) -> str:
     """The topmost result: the receiving server wrote it, and lower ones may be forged."""
     for name, value in message.header.fields:
         if name == b"received-spf" and method == "spf":

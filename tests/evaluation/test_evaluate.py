@@ -12,7 +12,7 @@ from spamnb.evaluation import metrics
 from spamnb.evaluation.protocols import Bench
 from spamnb.kinds import KINDS
 from spamnb.mail.dates import arrival
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.model.fitting import fit
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
@@ -110,7 +110,7 @@ def test_strangers_alone_has_a_conclusion(cli):
 def test_later_tests_the_later_half_of_each_class():
     tested = Bench(corpus_of(MAILS), Cutoffs()).trial(Settings(), "later").rows
     by_date = sorted(
-        range(60), key=lambda row: (MAILS[row].label, arrival(Message(MAILS[row].raw).header))
+        range(60), key=lambda row: (MAILS[row].label, arrival(ParsedMessage(MAILS[row].raw).header))
     )
     assert set(tested) == set(by_date[15:30] + by_date[45:])
 
@@ -118,10 +118,9 @@ def test_later_tests_the_later_half_of_each_class():
 def test_arrival_is_the_last_servers_time():
     dated = "Date: Thu, 1 Jan 1970 00:00:05 +0000\n"
     received = "Received: by mx;\n Thu, 1 Jan 1970 01:00:09 +0100\n"
-    assert [arrival(Message(mail("", headers=h)).header) for h in (dated, received + dated)] == [
-        5,
-        9,
-    ]
+    assert [
+        arrival(ParsedMessage(mail("", headers=h)).header) for h in (dated, received + dated)
+    ] == [5, 9]
 
 
 def test_online_is_scoring_then_learning():

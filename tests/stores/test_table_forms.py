@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spamnb
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.stores.texts import as_message
 from tests.stores.test_tables import CLEAN, HEADER, ROWS, messages, read, relabelled, written
 from tests.support import A_HAM, A_SPAM
@@ -125,7 +125,7 @@ def test_a_subject_is_read_as_a_subject(table):
     ]
     assert read(content, table)[0] == expected
     assert read(content, table, text_column=["Message", "subject", "3"])[0] == expected
-    assert b"From: me" in "".join(Message(expected[0][1]).content.texts).encode()
+    assert b"From: me" in "".join(ParsedMessage(expected[0][1]).content.texts).encode()
     assert "subject:café" in spamnb.tokenize(expected[1][1])
     assert read(content, table, text_column=["Message"])[0][0][1] == as_message(rows[0][1].encode())
 

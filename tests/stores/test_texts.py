@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import spamnb
 from spamnb.frozen.identity import identity
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.stores.reader import Reader
 from spamnb.stores.texts import as_message
 from tests.support import body_words, mail
@@ -16,7 +16,7 @@ TEXTS = st.lists(st.sampled_from([*LINES, "X-Spamnb: ham", "Received: by mx"])).
 @given(TEXTS)
 def test_any_text_is_all_body(text):
     raw = as_message(text.encode())
-    message = Message(raw)
+    message = ParsedMessage(raw)
     assert not message.header.fields
     assert "".join(message.content.texts).split() == text.split()
 

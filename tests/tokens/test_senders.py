@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from spamnb import tokenize
 from spamnb.mail.addresses import addresses
 from spamnb.mail.authentication import fails
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from tests.support import mail
 
 RESULTS = "Authentication-Results: "
@@ -76,7 +76,7 @@ def test_addresses_undo_the_standard_library(names):
     ],
 )
 def test_only_the_receiving_server_is_believed(headers, failed):
-    assert fails(Message(mail("hi", headers=headers)).header) == failed
+    assert fails(ParsedMessage(mail("hi", headers=headers)).header) == failed
 
 
 def tokens_of(headers, origin):

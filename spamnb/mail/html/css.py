@@ -38,7 +38,7 @@ _LEAST_OPACITY = 0.05
 _FAINTEST = 8  # of 255, in the channel that differs most
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     """What an element inherits from its parent."""
 
     removed: bool = False
@@ -103,7 +103,7 @@ def read_style(declarations: str, display: str = "block") -> Style:
 
 
 @lru_cache(4096)
-def restyle(parent: Look, style: Style) -> Look:
+def restyle(parent: Appearance, style: Style) -> Appearance:
     """The look of an element with this style inside that parent."""
     colour, background = style.colour or parent.colour, style.background or parent.background
     ways_to_hide = (
@@ -114,7 +114,7 @@ def restyle(parent: Look, style: Style) -> Look:
     hidden = any(ways_to_hide) or _blends(colour, background)
     right_to_left = parent.right_to_left if style.right_to_left is None else style.right_to_left
     overridden = style.overridden or parent.overridden
-    return Look(*ways_to_hide, colour, background, hidden, right_to_left, overridden)
+    return Appearance(*ways_to_hide, colour, background, hidden, right_to_left, overridden)
 
 
 def _blends(colour: str, background: str) -> bool:

@@ -10,7 +10,7 @@ _REACH = 30  # open elements that a tag looks through for the one it ends
 BACKWARDS, FORWARDS = "\u202e", "\u202c"
 
 
-class Layout:
+class PageLayout:
     def __init__(self, parsed: dict[str, Parsed], sheet: StyleSheet, budget: Budget) -> None:
         self._parsed, self._sheet, self._budget = parsed, sheet, budget
         self._tags = {
@@ -24,7 +24,7 @@ class Layout:
     def run(self, sources: list[str], texts: list[str]) -> None:
         """Sort the text after each tag into shown and hidden."""
         shown, ready = self.shown, self._tags
-        look, steps = css.Look(), self._sheet.nested.first_steps
+        look, steps = css.Appearance(), self._sheet.nested.first_steps
         names = [""]  # of the open elements
         outside = [(look, steps, "")]  # for each: what to go back to, and the gap that it leaves
         for source, text in zip(sources, texts, strict=True):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spamnb.mail.budget import Budget
 from spamnb.mail.html import tags
-from spamnb.mail.html.layout import BACKWARDS, FORWARDS, Layout
+from spamnb.mail.html.layout import BACKWARDS, FORWARDS, PageLayout
 from spamnb.mail.html.stylesheet import StyleSheet
 from spamnb.mail.html.tags import unescape
 
@@ -59,7 +59,7 @@ def read_html(source: str, budget: Budget) -> Page:
     parsed = tags.parse_all(sources, budget)
     rules = "".join(map(_rules, compress(sources, pieces[2::4])))
     sheet = StyleSheet(rules if budget.covers("style", 4 * len(rules)) else "", _has_quirks(source))
-    layout = Layout(parsed, sheet, budget)
+    layout = PageLayout(parsed, sheet, budget)
     layout.run(sources, texts)
     addressed = [one for one in parsed.values() if one.address]
     shown = "".join(layout.shown).replace(FORWARDS + BACKWARDS, "")
