@@ -14,7 +14,7 @@ from spamnb.cli.labelled import GivenMail, mail_options, read_corpus
 from spamnb.cli.output import LISTED, echo, warn, warn_of_skips
 from spamnb.corpus.batch import Needs
 from spamnb.kinds import DEFAULT_KIND, KINDS
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.model import fitting
 from spamnb.model.advice import advice
 from spamnb.model.forecast import forecast
@@ -67,7 +67,7 @@ def tokenize(output: Path | None, mail: GivenMail, jobs: int, **vocabulary: Any)
 def _print_tokens(paths: Sequence[str], words_only: bool) -> None:
     reader = Reader(warn)
     for number, mail in enumerate(reader.read_some(paths)):
-        message = Message(mail.raw)
+        message = ParsedMessage(mail.raw)
         lines = [token + b"\n" for token in spell(token_runs(message, words_only))]
         sys.stdout.buffer.write((b"\n" if number else b"") + b"".join(lines))
         for note in message.notes:

@@ -140,6 +140,6 @@ def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> N
     before, after = learning.prune(model_path(model), min_count, max_tokens)
     echo(f"Kept {after:,} of {before:,} tokens.")
     if after < before:
-        kept = os.path.realpath(model_path(model)) + earlier_models.UNPRUNED
+        kept = os.path.realpath(model_path(model)) + earlier_models.PREVIOUS
         echo(f"The previous model is kept as {kept}")
         echo("Forgetting mail that was learned before now may no longer be exact.")

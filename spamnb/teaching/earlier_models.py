@@ -24,6 +24,7 @@ class Kept(NamedTuple):
 
     path: str
     messages: int
+    tokens: int
     bytes: int
     changed: float
 
@@ -39,7 +40,8 @@ def _describe(path: str) -> Kept | None:
     # Damage shows as any of a dozen errors from zipfile and NumPy.
     with suppress(Exception), open(path, "rb") as file, np.load(file) as arrays:
         status = os.fstat(file.fileno())
-        return Kept(path, int(arrays["messages"].sum()), status.st_size, status.st_mtime)
+        messages, tokens = int(arrays["messages"].sum()), len(arrays["keys"])
+        return Kept(path, messages, tokens, status.st_size, status.st_mtime)
     return None
 
 
@@ -86,10 +88,11 @@ def making_room(path: str, place: str | None) -> Iterator[None]:
                 os.unlink(copy)
         raise
     newest_first = list(reversed(_earlier(real).values()))
-    sound = filter(None, map(_describe, [place, *newest_first]))
-    largest = max(sound, key=lambda one: one.messages, default=None)
+    sound = list(filter(None, map(_describe, [place, *newest_first])))
+    sizes = (lambda one: one.messages), (lambda one: one.tokens)
+    largest = {max(sound, key=size).path for size in sizes if sound}
     for name in newest_first[_NEWEST_KEPT:]:
-        if not largest or name != largest.path:
+        if name not in largest:
             with suppress(OSError):
                 os.unlink(name)
 

@@ -123,5 +123,7 @@ def prune(path: str, min_count: int, max_tokens: int | None) -> tuple[int, int]:
                 raise SpamnbError("that would drop every token; lower --min-count")
             corrections.keep_tokens(model, kept)
             calibration.refit(model)
-            model.write(path, keep_old_as=os.path.realpath(path) + earlier_models.UNPRUNED)
+            kept_as = earlier_models.place_for(path, sound=True)
+            with earlier_models.making_room(path, kept_as):
+                model.write(path, kept_as)
     return len(seen), len(model.keys)

@@ -72,13 +72,11 @@ def test_bad_lines_are_named(cli, model):
         (["--ham", *HAMS[:2], "--spam", SPAMS[0]], "2 ham, 1 spam"),
         ([HAMS[9], SPAMS[9], "--spam", *SPAMS[:3]], "1 ham, 4 spam"),
         (["--ham", NEW, HAM, SPAM], "34 ham, 30 spam"),
-        ([HAM, "--ham", NEW, SPAM], "34 ham, 30 spam"),
+        ([f"--ham={HAMS[0]}", *HAMS[1:3], "--spam", SPAMS[0]], "3 ham, 1 spam"),
     ],
 )
 def test_ham_and_spam_take_what_a_pattern_expands_to(arguments, learned, cli):
-    ran = cli("train", *arguments)
-    assert f"Learned {learned}" in ran.out
-    assert "read as HAM" not in ran.err
+    assert f"Learned {learned}" in cli("train", *arguments).out
 
 
 def test_the_right_files_get_each_label(tmp_path, cli):
@@ -90,8 +88,10 @@ def test_the_right_files_get_each_label(tmp_path, cli):
     assert figures["messages"] == {"ham": 9, "spam": 7}
 
 
-def test_paths_that_could_be_either_are_named(cli):
-    ran = cli("train", "--ham", HAMS[0], "--spam", SPAMS[0], HAMS[1], SPAMS[1])
-    assert "Learned 2 ham, 2 spam" in ran.out
-    assert f"{HAMS[1]} is read as HAM" in ran.err
+def test_two_paths_to_spare_are_not_taken_for_ham_and_spam(cli):
+    assert "Learned 3 ham, 1 spam" in cli("train", "--ham", *HAMS[:3], "--spam", SPAMS[0]).out
+    assert "Learned 1 ham, 3 spam" in cli("train", f"--ham={HAMS[0]}", "--spam", *SPAMS[:3]).out
+    cli("train", "--ham", *HAMS[:3]).assert_refused("no spam")
+    cli("train", "--spam", *SPAMS[:3]).assert_refused("no ham")
+    cli("train", SPAMS[0], "--ham", *HAMS[:2]).assert_refused("Give two paths")
     cli("train", *HAMS, *SPAMS).assert_refused("--ham PATH... --spam PATH...")

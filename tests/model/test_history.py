@@ -1,7 +1,7 @@
 import resource
 
 import spamnb
-from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, process
+from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, mail, process
 
 
 def earlier(cli):
@@ -57,3 +57,22 @@ def test_a_full_disk_moves_no_earlier_model(cli, model, tmp_path):
     for command in (["train", HAM, SPAM], ["restore"]):
         assert b"cannot save" in process(*command, preexec_fn=little_room).stderr
         assert {path: path.stat().st_ino for path in tmp_path.iterdir()} == before
+
+
+def test_restore_takes_back_a_prune(cli, model):
+    cli("train", A_HAM, A_SPAM)
+    cli("train", HAM, SPAM)
+    whole = model.read_bytes()
+    cli("prune")
+    assert model.read_bytes() != whole
+    cli("restore")
+    assert model.read_bytes() == whole
+
+
+def test_no_run_of_prunes_pushes_out_the_whole_model(cli, model, tmp_path):
+    whole = model.read_bytes()
+    for tokens in range(900, 200, -100):
+        cli("prune", "--max-tokens", tokens)
+        cli("learn", "--ham", stdin=mail(f"one more {tokens}"))
+    assert (tmp_path / "model.npz.earlier.1").read_bytes() == whole
+    assert len(earlier(cli)) == 4
