@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from spamnb.classifying import explanation
 from spamnb.classifying.explanation import Explanation
+from spamnb.classifying.lists import SenderLists
 from spamnb.corpus.corpus import Corpus
 from spamnb.errors import SpamnbError
 from spamnb.kinds import DEFAULT_KIND
@@ -33,8 +34,10 @@ Paths = PathLike | Iterable[PathLike]
 class Classifier:
     """A trained model. Get one from `train` or `load`."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, path: PathLike | None = None) -> None:
         self._model = model
+        # The path whose `allow` and `block` lists it obeys, once it has one.
+        self._paths = [] if path is None else [os.path.abspath(model_path(path))]
 
     @property
     def kind(self) -> str:
@@ -49,7 +52,8 @@ class Classifier:
         self, message: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
     ) -> Result:
         """Give the message's verdict and its probability of spam."""
-        return self._model.classify(message, Cutoffs(spam_cutoff, ham_cutoff))
+        scored = self._model.classify(message, Cutoffs(spam_cutoff, ham_cutoff))
+        return SenderLists(*self._paths).applied(scored, message)
 
     def filter(
         self, message: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
@@ -62,7 +66,8 @@ class Classifier:
         self, message: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
     ) -> Explanation:
         """Give the message's result with the strongest clues behind it."""
-        return explanation.break_down(self._model, message, Cutoffs(spam_cutoff, ham_cutoff))[0]
+        found, _ = explanation.break_down(self._model, message, Cutoffs(spam_cutoff, ham_cutoff))
+        return found._replace(result=SenderLists(*self._paths).applied(found.result, message))
 
     def save(self, path: PathLike | None = None) -> None:
         """Save atomically, keeping any model that was there as PATH.previous."""
@@ -72,6 +77,7 @@ class Classifier:
             _journals.pop(self).close()
         else:
             replaced = training.install(self._model, path)
+        self._paths = [os.path.abspath(path)]
         if replaced and replaced.lacks:
             lacks = (
                 f"this model lacks {replaced.lacks} messages that {replaced.kept_as} has learned"
@@ -121,7 +127,7 @@ def train(
     corpus = Corpus.read(
         Reader(warnings.warn).read_labelled(ordered), ordered, settings.needs, jobs
     )
-    classifier = Classifier(fitting.train(corpus, settings))
+    classifier = Classifier(fitting.train(corpus, settings), path)
     if journal:
         _journals[classifier] = journal
     return classifier
@@ -129,7 +135,7 @@ def train(
 
 def load(path: PathLike | None = None) -> Classifier:
     """Open a saved model. The default path is the command line's."""
-    return Classifier(Model.load(model_path(path)))
+    return Classifier(Model.load(model_path(path)), model_path(path))
 
 
 def learn(message: bytes, label: str, path: PathLike | None = None) -> Change:

@@ -11,6 +11,7 @@ from spamnb.cli import (
     corrections,
     evaluate,
     history,
+    lists,
     scoring,
     serve,
     setup,
@@ -26,6 +27,7 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Sort an account": [sort.sort, history.status, history.log, history.undo],
     "Filter mail as it is delivered": [setup.setup, scoring.filter_command, serve.serve],
     "Teach the model": [training.train, corrections.learn, corrections.forget],
+    "Overrule it for a sender": [lists.allow, lists.block],
     "Score messages": [scoring.classify, scoring.explain, training.tokenize],
     "Look after the model": [
         upkeep.info,

@@ -10,6 +10,7 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.text import printable
 
 TEMPORARY_FAILURE = 75
+_SPAM_FLAG = "--spam-flag"
 _USUAL_OPTIONS = {
     "-m": "model",
     "--model": "model",
@@ -31,9 +32,7 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
     raw, status = b"", 0
     try:
         raw = sys.stdin.buffer.read()
-        from spamnb.classifying.filtering import (
-            stamped,  # here, so that a broken install loses no mail
-        )
+        from spamnb.delivery.stamping import stamped  # here, so a broken install loses no mail
 
         output, notes = stamped(raw, **options())
         for note in notes:
@@ -55,16 +54,23 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
 
 def with_options(command: Any) -> Any:
     """Add the options of `filter` to a click command."""
+    import click
+
     from spamnb.cli import common
 
-    return common.raw_cutoff_options(common.model_option(command))
+    flag = click.option(
+        _SPAM_FLAG, is_flag=True, help="Also mark spam with X-Spam-Flag, as SpamAssassin does."
+    )
+    return flag(common.raw_cutoff_options(common.model_option(command)))
 
 
 def _parse(arguments: list[str]) -> dict[str, Any]:
     """Parse the options. Only unusual spellings go to click, whose import adds a third to a run."""
     with suppress(KeyError, ValueError):
-        given = zip(map(_USUAL_OPTIONS.__getitem__, arguments[::2]), arguments[1::2], strict=True)
-        return {name: value if name == "model" else float(value) for name, value in given}
+        pairs = [word for word in arguments if word != _SPAM_FLAG]
+        given = zip(map(_USUAL_OPTIONS.__getitem__, pairs[::2]), pairs[1::2], strict=True)
+        options = {name: value if name == "model" else float(value) for name, value in given}
+        return {**options, "spam_flag": _SPAM_FLAG in arguments}
     import click
 
     parser: click.Command = with_options(click.Command("filter"))

@@ -3,12 +3,13 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, tee
 from typing import Any
 
 import click
 
 from spamnb.classifying import classes, explanation
+from spamnb.classifying.lists import SenderLists
 from spamnb.cli import common
 from spamnb.cli.filter import deliver, with_options
 from spamnb.cli.output import ERROR, Headlines, echo_json, warn, warn_of_notes, warn_of_skips
@@ -59,8 +60,12 @@ def classify(
     if exit_code:
         mails = [_only_message(mails, "--exit-code")]
     status, notes, headlines = 0, [], Headlines()
-    results = classes.classify_with_class(loaded, headlines.noting(mails), cutoffs, jobs)
-    for source, result, class_probability in results:
+    lists, (mails, to_score) = SenderLists(model_path(model)), tee(headlines.noting(mails))
+    results = classes.classify_with_class(loaded, to_score, cutoffs, jobs)
+    for (source, scored, class_probability), mail in zip(results, mails, strict=True):
+        result = lists.applied(scored, mail.raw)
+        if result.verdict != scored.verdict:
+            class_probability = None
         if as_json:
             of_class = {"class_probability": class_probability} if len(loaded.classes) > 2 else {}
             echo_json({"source": source, **result._asdict(), **of_class})
@@ -139,6 +144,7 @@ def explain(
     loaded = Model.load(model_path(model), lessons=False)
     mail = _only_message(_given(Reader(warn), [] if path is None else [path], text), "explain")
     found, parts = explanation.break_down(loaded, mail.raw, cutoffs)
+    found = found._replace(result=SenderLists(model_path(model)).applied(found.result, mail.raw))
     name = found.result.verdict
     of_class = (
         None if name in (HAM, SPAM, UNSURE) else classes.explain_class(loaded, mail.raw, name)

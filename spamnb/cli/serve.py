@@ -96,6 +96,9 @@ def serve(
     logging.basicConfig(level=logging.INFO, format="spamnb[%(process)d]: %(message)s")
     shared = SharedModel(model_path(model))
     users = UserModels(os.path.expanduser(user_models), user_memory) if user_models else None
-    answerer = Answerer(shared, users, cutoffs, may_learn=bool(path) or allow_tell)
+    serves_only_its_owner = bool(path) and not group and not users
+    answerer = Answerer(
+        shared, users, cutoffs, may_learn=bool(path) or allow_tell, shows_clues=serves_only_its_owner
+    )
     with listening as listener:
         workers.serve(listener, answerer, Limits(**limits), jobs)

@@ -4,6 +4,7 @@ import logging
 import os
 
 from spamnb.classifying import explanation
+from spamnb.classifying.lists import ListedResult, SenderLists
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
 from spamnb.mail.stamp import HEADER, header_length, stamp
@@ -27,6 +28,8 @@ def points(result: Result, spam_above: float) -> float:
 
     Some clients trust the word and others the number, so rounding never crosses the threshold.
     """
+    if isinstance(result, ListedResult):
+        return _MOST_POINTS if result.verdict == SPAM else -_MOST_POINTS
     unclipped = round(THRESHOLD + result.log_odds - spam_above, 1) or 0.0  # never "-0.0"
     low, high = (
         (THRESHOLD, _MOST_POINTS) if result.verdict == SPAM else (-_MOST_POINTS, THRESHOLD - 0.1)
@@ -38,10 +41,15 @@ class Answerer:
     """Scores and learns for each request. Without `users`, everyone has the shared model."""
 
     def __init__(
-        self, shared: SharedModel, users: UserModels | None, cutoffs: Cutoffs, may_learn: bool
+        self,
+        shared: SharedModel,
+        users: UserModels | None,
+        cutoffs: Cutoffs,
+        may_learn: bool,
+        shows_clues: bool,
     ) -> None:
         self.shared, self._users = shared, users
-        self._cutoffs, self._may_learn = cutoffs, may_learn
+        self._cutoffs, self._may_learn, self._shows_clues = cutoffs, may_learn, shows_clues
         if shortage := shared.current().verdict_rule(cutoffs).shortage:
             log.warning(shortage)
 
@@ -54,11 +62,12 @@ class Answerer:
         if request.verb == "TELL":
             return self._tell(request, message)
         model, notes = self._model_for(request.user)
-        result = model.classify(message, self._cutoffs)
+        scored = model.classify(message, self._cutoffs)
+        result = self._lists_for(request.user).applied(scored, message)
         score = points(result, model.verdict_rule(self._cutoffs).spam_above)
         headers = {"Spam": f"{result.verdict == SPAM} ; {score:.1f} / {THRESHOLD}"}
         body = self._body(request, message, model, result, score)
-        return reply(request, headers, body), "; ".join([result.header, *result.notes, *notes])
+        return reply(request, headers, body), "; ".join([result.header, *scored.notes, *notes])
 
     def _model_for(self, user: str) -> tuple[Model, list[str]]:
         """Choose the user's own model if it can be read, and say for the log which was chosen."""
@@ -69,6 +78,22 @@ class Answerer:
         except SpamnbError as error:
             return self.shared.current(), [str(error), "model=shared"]
         return (own, ["model=own"]) if own else (self.shared.current(), ["model=shared"])
+
+    def _lists_for(self, user: str) -> SenderLists:
+        """Join the shared model's lists and the user's, who needs no model to have some."""
+        own = [self._users.path(user)] if self._users and user else []
+        try:
+            return SenderLists(self.shared.path, *own)
+        except SpamnbError as error:  # without them, an allowed sender's mail might be junked
+            raise Refusal(protocol.IO_ERROR, printable(str(error))) from None
+
+    def _report(self, message: bytes, model: Model, result: Result) -> str:
+        """Explain a verdict. The clues tell what mail a model has learned, so few may see them."""
+        found, parts = explanation.break_down(model, message, self._cutoffs)
+        if self._shows_clues:
+            return explanation.describe(found._replace(result=result), parts)
+        lines = [result.header, "", *(f"{part.weight:+6.1f}  {part.name}" for part in parts)]
+        return "\n".join(lines) + "\n"
 
     def _body(
         self, request: Request, message: bytes, model: Model, result: Result, score: float
@@ -85,8 +110,7 @@ class Answerer:
             return b""
         if request.verb.startswith("REPORT"):
             # Exim puts the report in a header, which must be ASCII.
-            found = explanation.break_down(model, message, self._cutoffs)
-            return explanation.describe(*found).encode("ascii", "backslashreplace")
+            return self._report(message, model, result).encode("ascii", "backslashreplace")
         status = f"{'Yes' if is_spam else 'No'}, score={score:.1f} required={THRESHOLD}"
         fields = {
             HEADER: result.header,
