@@ -98,7 +98,11 @@ def serve(
     users = UserModels(os.path.expanduser(user_models), user_memory) if user_models else None
     serves_only_its_owner = bool(path) and not group and not users
     answerer = Answerer(
-        shared, users, cutoffs, may_learn=bool(path) or allow_tell, shows_clues=serves_only_its_owner
+        shared,
+        users,
+        cutoffs,
+        may_learn=bool(path) or allow_tell,
+        shows_clues=serves_only_its_owner,
     )
     with listening as listener:
         workers.serve(listener, answerer, Limits(**limits), jobs)

@@ -5,7 +5,7 @@ from spamnb.mail.addresses import addresses
 from spamnb.mail.budget import Budget
 from spamnb.mail.domains import site
 from spamnb.mail.headers import decode_value, parameters, read_header
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.text import printable
 
 _HEADER_BYTES = 100_000
@@ -30,7 +30,7 @@ def sender_and_subject(raw: bytes) -> tuple[str, str]:
     return _short(sender, 50) or "(no sender)", _short(subject, 60) or "(no subject)"
 
 
-def heading(message: Message) -> bytes:
+def heading(message: ParsedMessage) -> bytes:
     """A few bytes with the same headline as the message. Few of those kept are ever decoded."""
     sender, subject = message.header.get(b"from")[:1000], message.header.get(b"subject")[:300]
     if not (sender or subject):

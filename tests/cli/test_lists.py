@@ -131,7 +131,9 @@ def test_every_way_of_scoring_obeys(is_young, cli, model, tmp_path):
     assert [result["verdict"] for result in results] == ["ham", "spam"] * 40
     for raw, verdict, name in zip(mails, ("ham", "spam"), ("allow", "block"), strict=True):
         filtered = process("filter", stdin=raw).stdout
-        assert re.match(f"X-Spamnb: {verdict}; probability=[.0-9]+; list={name}\n".encode(), filtered)
+        assert re.match(
+            f"X-Spamnb: {verdict}; probability=[.0-9]+; list={name}\n".encode(), filtered
+        )
         assert pickle.loads(pickle.dumps(classifier)).filter(raw) == filtered
         assert classifier.explain(raw).result.verdict == verdict
         assert cli("classify", "--exit-code", stdin=raw).status == (verdict == "ham")
@@ -160,7 +162,11 @@ def test_whoever_may_read_the_model_may_read_its_lists(cli, model, tmp_path):
         os.chown(model, 1234, 1234)
     cli("allow", "x.example")
     ours, models = os.stat(f"{model}.lists"), model.stat()
-    assert (ours.st_mode, ours.st_uid, ours.st_gid) == (models.st_mode, models.st_uid, models.st_gid)
+    assert (ours.st_mode, ours.st_uid, ours.st_gid) == (
+        models.st_mode,
+        models.st_uid,
+        models.st_gid,
+    )
 
 
 def test_damaged_lists_junk_no_mail(cli, model):
