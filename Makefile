@@ -12,7 +12,7 @@ demo: $(VENV)/installed
 	$(BIN)/spamnb explain corpora/sample/new/spam-parcel.eml $(DEMO_MODEL)
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(TESTS)
 
 lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff check .
@@ -46,7 +46,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--config-settings editable_mode=compat
 
 $(VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+	scripts/make-venv $(PYTHON) $(VENV)
 	$(INSTALL) --editable .
 	touch $@
 

@@ -1,13 +1,18 @@
+import compileall
+import fcntl
+import gc
 import os
 import shutil
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import spamnb
+from spamnb.corpus.parallel import all_cores
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER
-from tests.support import HAM, SPAM, run_in_process
+from tests.support import HAM, ROOT, SPAM, run_in_process
 
 settings.register_profile(
     "seeded",
@@ -17,6 +22,33 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    # Under PYTHONDONTWRITEBYTECODE, each command that a test starts would compile it anew.
+    compileall.compile_dir(ROOT / "spamnb", quiet=2)
+    if "TMPDIR" not in os.environ and has_room_for_programs("/dev/shm"):
+        # In memory, no test waits for fsync.
+        os.environ["TMPDIR"] = tempfile.tempdir = "/dev/shm"
+
+
+def has_room_for_programs(folder):
+    """In a container, /dev/shm is usually small, and no program in it may run."""
+    return (
+        os.access(folder, os.W_OK)
+        and shutil.disk_usage(folder).free > 2e9
+        and not os.statvfs(folder).f_flag & os.ST_NOEXEC
+    )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests spend part of their time waiting for servers."""
+    return all_cores() + 1
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would go through all the modules and tests
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +70,9 @@ def trained(tmp_path_factory):
 def encoder():
     """The real one. Its absence skips a test, except in CI."""
     try:
-        return fetch(DEFAULT_ENCODER, print)
+        with open(__file__) as lock:  # one worker downloads it, and the others wait
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return fetch(DEFAULT_ENCODER, print)
     except spamnb.SpamnbError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 

@@ -1,5 +1,6 @@
 import math
 import os
+import ssl
 import time
 from types import SimpleNamespace
 
@@ -15,6 +16,18 @@ from tests.support import UNSURE
 
 PLAIN = "imap_capability = IMAP4rev1 UIDPLUS"
 """No MOVE, IDLE, CONDSTORE or NAMESPACE."""
+
+
+@pytest.fixture(autouse=True)
+def no_public_authorities(monkeypatch):
+    """None of them vouches for a test server, and loading them is most of a connection's time."""
+
+    def load_only_a_named_file(context, _):
+        if "SSL_CERT_FILE" in os.environ:
+            context.set_default_verify_paths()
+
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setattr(ssl.SSLContext, "load_default_certs", load_only_a_named_file)
 
 
 @pytest.fixture(scope="session")
