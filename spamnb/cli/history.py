@@ -1,4 +1,4 @@
-"""The commands that answer for what `sort` did: `status`, `log` and `undo`."""
+"""The commands that answer for what was filed and learned: `status`, `log` and `undo`."""
 
 import re
 import time
@@ -33,10 +33,11 @@ _account_option = click.option("--account", metavar="ACCOUNT", help="Only this a
 @click.command()
 @common.json_option
 @common.model_option
-def status(as_json: bool, model: str | None) -> None:
-    """Show how each account is doing, and what needs you.
+def status(as_json: bool, model: str | None) -> int:
+    """Show how filtering is doing, and what needs you.
 
-    The figures are what really happened in the last 30 days. It needs no connection.
+    The figures are what really happened in the last 30 days. It needs no connection, and ends
+    with status 3 if filtering or learning is failing.
 
     \b
     Example:
@@ -44,7 +45,7 @@ def status(as_json: bool, model: str | None) -> None:
     """
     from spamnb.cli.show_status import show_status
 
-    show_status(model, as_json)
+    return show_status(model, as_json)
 
 
 @click.command()
@@ -53,6 +54,12 @@ def status(as_json: bool, model: str | None) -> None:
 @click.option(
     "--misplaced", is_flag=True, help="Only mail that still seems to be in the wrong place."
 )
+@click.option("--filed", is_flag=True, help="Only mail filed as spam, the most doubtful first.")
+@click.option(
+    "--text/--no-text",
+    default=None,
+    help="Keep senders, subjects and clues from now on; or erase them, and keep no more.",
+)
 @_account_option
 @common.json_option
 @common.model_option
@@ -60,27 +67,35 @@ def log(
     event_id: str | None,
     since: float | None,
     misplaced: bool,
+    filed: bool,
+    text: bool | None,
     account: str | None,
     as_json: bool,
     model: str | None,
 ) -> None:
-    """List what `sort` did, or show why it did one thing.
+    """List what was filed and learned, or show why.
 
     A terminal gets the last 20 events, unless you give --since. It needs no connection.
 
     \b
     Example:
       spamnb log --since 2d
+      spamnb log --filed
       spamnb log 3fa9-41
     """
-    from spamnb.cli.show_log import find, show_event, show_log
-    from spamnb.sorting.known import known_accounts
+    from spamnb.cli.show_log import set_text, show_event, show_log
+    from spamnb.sorting import known
 
-    accounts = known_accounts(model, account)
+    if text is not None:
+        set_text(model, text)
+        return
+    events = known.logged_events(model, account, 0 if event_id else since or 0)
     if event_id:
-        show_event(*find(accounts, event_id), as_json)
-    else:
-        show_log(accounts, since, misplaced, as_json)
+        show_event(known.with_ids(events, [event_id])[0], as_json)
+        return
+    events = known.still_misplaced(events) if misplaced else events
+    events = known.most_doubtful_first(events) if filed else events
+    show_log(events, as_json, whole=bool(since or misplaced or filed))
 
 
 @click.command()
@@ -102,8 +117,8 @@ def undo(
 ) -> int:
     """Put filed mail back, and take lessons back.
 
-    Give the ids that `log` shows, or --since for everything from a time on. Undone mail is left
-    alone afterwards, and teaches nothing.
+    Give the ids that `log` shows, or --since for everything from a time on. A call of `learn` or
+    `forget` is taken back whole. Undone mail is left alone afterwards, and teaches nothing.
 
     \b
     Example:
@@ -111,9 +126,10 @@ def undo(
       spamnb undo --since 3h
     """
     from spamnb.cli.undoing import undo_events
-    from spamnb.sorting.known import known_accounts
+    from spamnb.sorting.known import logged_events, with_ids
 
     if bool(event_ids) == (since is not None):
         raise click.UsageError("Give either the ids that `spamnb log` shows, or --since.")
-    login = Access("", password_command, xoauth2)
-    return undo_events(known_accounts(model, account), event_ids, since or 0, login, as_json)
+    events = logged_events(model, account, since or 0)
+    chosen = with_ids(events, event_ids) if event_ids else events
+    return undo_events(chosen, bool(event_ids), Access("", password_command, xoauth2), as_json)

@@ -1,49 +1,81 @@
 """Print `status`."""
 
+import os
 import time
 from typing import Any
 
 from spamnb.cli import sort_wording
-from spamnb.cli.output import echo, echo_json
-from spamnb.cli.show_log import iso_time, to_the_minute
+from spamnb.cli.output import ERROR, echo, echo_json
+from spamnb.cli.show_log import describe_entry, iso_time, to_the_minute
 from spamnb.cli.sort_output import sort_command
+from spamnb.errors import SpamnbError
+from spamnb.history import reading
+from spamnb.history.record import DAYS_KEPT
+from spamnb.model.location import model_path
+from spamnb.model.model import Model
 from spamnb.sorting.known import Known, known_accounts
-from spamnb.sorting.state.file import open_state
-from spamnb.sorting.state.log import DAYS_KEPT
-from spamnb.sorting.status import account_status
+from spamnb.sorting.state.file import read_state
+from spamnb.sorting.status import Condition, account_status
+
+_FIGURES = (
+    f"  In {DAYS_KEPT} days: "
+    "{arrived:,} arrived, {filed:,} filed, {rescued:,} of those rescued by you, "
+    "{missed:,} spam missed"
+)
+_OF_A_FOLDER = "  Of those, in {folder}: {filed:,} filed, {corrected:,} taken out by you"
 
 
-def show_status(model: str | None, as_json: bool) -> None:
-    """Print each account's figures, and then all that needs attention."""
-    reports = list(map(_status_of, known_accounts(model)))
+def show_status(model: str | None, as_json: bool) -> int:
+    """Print the figures, and then all that needs attention. Give the exit status."""
+    accounts = list(map(_of_account, known_accounts(model)))
+    delivery = _of_delivery(model_path(model))
     if as_json:
-        echo_json({"accounts": reports})
-        return
-    for each in reports:
+        echo_json({"accounts": accounts, "delivery": delivery})
+    else:
+        _print(accounts, delivery)
+    is_failing = any(each["state"] == Condition.FAILING for each in accounts)
+    return ERROR if is_failing or delivery["attention"] else 0
+
+
+def _print(accounts: list[dict[str, Any]], delivery: dict[str, Any]) -> None:
+    if delivery["arrived"]:
+        echo("At delivery:")
+        echo(_FIGURES.format(**delivery))
+    attention = list(delivery["attention"])
+    for each in accounts:
         last_run = to_the_minute(each["last_run"]) if each["last_run"] else "never"
         echo(f"{each['account']}: {each['state']}; last run {last_run}")
-        echo(
-            f"  In {DAYS_KEPT} days: {each['arrived']:,} arrived, {each['filed']:,} filed, "
-            f"{each['rescued']:,} of those rescued by you, {each['missed']:,} spam missed"
-        )
+        echo(_FIGURES.format(**each))
         for folder in each["folders"]:
-            echo(
-                "  Of those, in {folder}: {filed:,} filed, {corrected:,} taken out by you".format(
-                    **folder
-                )
-            )
-    attention = [(each["account"], text) for each in reports for text in each["attention"]]
+            echo(_OF_A_FOLDER.format(**folder))
+        prefix = f"{each['account']}: " if len(accounts) > 1 else ""
+        attention += [prefix + text for text in each["attention"]]
     if attention:
         echo("")
         echo("Needs attention:")
-    for account, text in attention:
-        echo(f"- {account}: {text}" if len(reports) > 1 else f"- {text}")
-    if not attention:
-        echo("Nothing needs attention." if reports else "No account yet; see `spamnb sort --help`.")
+        for text in attention:
+            echo(f"- {text}")
+    elif accounts or delivery["arrived"]:
+        echo("Nothing needs attention.")
+    else:
+        echo("No account yet, and no mail filtered; see `spamnb sort --help` or `spamnb setup`.")
 
 
-def _status_of(account: Known) -> dict[str, Any]:
-    with open_state(account.path, copy=True) as state:
+def _of_delivery(model: str) -> dict[str, Any]:
+    """Give the figures of `filter` and `serve`. All that needs attention here is a failure."""
+    events = reading.entries(model)
+    tally = reading.delivery_tally(events)
+    failures = list(map(describe_entry, reading.failures(model, events)))
+    if not failures and (tally.arrived or os.path.exists(model)):
+        try:
+            Model.load(model, lessons=False)
+        except SpamnbError as error:
+            failures.append(str(error))
+    return tally._asdict() | {"attention": failures}
+
+
+def _of_account(account: Known) -> dict[str, Any]:
+    with read_state(account.path) as state:
         found = account_status(state, time.time())
     sort = sort_command(account.options) if account.options.access.location else "spamnb sort ..."
     return {

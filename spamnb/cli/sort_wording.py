@@ -53,8 +53,7 @@ _NOTES = {
     "from other mail; move more there, or run `{sort} --unfile {quoted}`",
     Topic.CANNOT_MOVE: "cannot move {folder}:{key}{others}: {cause}; the next run tries again",
     Topic.CANNOT_READ: "cannot read {folder}:{key}{others}: {cause}; the next run tries again",
-    Topic.CANNOT_UNDO: "event {number} was not undone, since its mail has been moved, "
-    "deleted or learned again",
+    Topic.CANNOT_UNDO: "event {number} was not undone, since {cause}",
     Topic.FAILING: "the last run failed: {cause}. Then run `{sort}`",
     Topic.FOLDER_HOLDS_SPAM: "{folder} holds spam, and is ignored; "
     "name it with --junk, or with --role NAME=ham",

@@ -1,46 +1,51 @@
 """Carry out `undo`."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from itertools import groupby
 
 from spamnb.cli.output import ERROR, warn
-from spamnb.cli.show_log import entries_since, find
 from spamnb.cli.sort_jobs import Job
 from spamnb.cli.sort_output import Printer
 from spamnb.errors import SpamnbError
+from spamnb.history.record import FILTERED, Entry
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.events import Event, Kind, Topic
-from spamnb.sorting.known import Known
+from spamnb.sorting.known import Known, Logged
 from spamnb.sorting.life import Reason
 from spamnb.sorting.options import Requests
 from spamnb.sorting.state.file import open_state, sole_run
-from spamnb.sorting.state.log import EntryState
 
 _UNDOABLE = (Kind.FILED, Kind.LEARNED, Kind.HELD)
 
 
-def undo_events(
-    accounts: list[Known], event_ids: Sequence[str], since: float, login: Access, as_json: bool
-) -> int:
-    """Undo the events with these ids, or else all since a time. Give the exit status."""
-    chosen = [find(accounts, each) for each in event_ids] or entries_since(accounts, since, False)
-    by_path: dict[str, list[int]] = defaultdict(list)
-    for known, entry in chosen:
-        if entry.status == EntryState.UNDONE:
-            continue
-        if entry.event.kind in _UNDOABLE and entry.event.values.get("reason") != Reason.UNDONE:
-            by_path[known.path].append(entry.id)
-        elif event_ids:
-            cure = "give one that filed, learned or held mail"
-            raise SpamnbError(f"event {known.event_id(entry.id)} cannot be undone; {cure}")
-    if not by_path:
+def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool) -> int:
+    """Undo events, the newest first. Give the exit status.
+
+    Unless they were named `by_id`, those that cannot be undone are passed over.
+    """
+    chosen = []
+    for each in events:
+        if not (obstacle := _obstacle(each)):
+            chosen += [] if each.entry.undone else [each]
+        elif by_id:
+            raise SpamnbError(f"event {each.entry.id} cannot be undone; {obstacle}")
+    if not chosen:
         warn("there is nothing to undo")
-    statuses = [
-        _undo(_logging_in(known, login), by_path[known.path], as_json, by_id=bool(event_ids))
-        for known in accounts
-        if known.path in by_path
-    ]
-    return max(statuses, default=0)
+    statuses = [0]
+    for account, own in groupby(reversed(chosen), key=lambda each: each.account):
+        if account:
+            entries = [each.entry for each in own]
+            statuses.append(_undo(_logging_in(account, login), entries, as_json, by_id))
+    return max(statuses)
+
+
+def _obstacle(logged: Logged) -> str | None:
+    """Say why an event cannot be undone, if its kind or its account rules that out."""
+    entry = logged.entry
+    if entry.kind == FILTERED:
+        return "move the message yourself, or correct the verdict with `spamnb learn`"
+    if entry.kind not in _UNDOABLE or entry.values.get("reason") == Reason.UNDONE:
+        return "give one that filed, learned or held mail"
+    return "its account's file is gone" if entry.account and not logged.account else None
 
 
 def _logging_in(known: Known, login: Access) -> Known:
@@ -53,11 +58,11 @@ def _logging_in(known: Known, login: Access) -> Known:
     return known._replace(options=known.options._replace(access=access))
 
 
-def _undo(account: Known, numbers: list[int], as_json: bool, by_id: bool) -> int:
-    """Mark the entries, and run `sort` to carry them out. Give the exit status."""
+def _undo(account: Known, entries: list[Entry], as_json: bool, by_id: bool) -> int:
+    """Mark an account's entries, and run `sort` to carry them out. Give the exit status."""
     with sole_run(account.path), open_state(account.path) as state:
-        for number in numbers:
-            state.log.set_status(number, EntryState.TO_UNDO)
+        for entry in entries:
+            state.log.ask_to_undo(entry)
         state.commit()
     refused = []
 
@@ -66,8 +71,8 @@ def _undo(account: Known, numbers: list[int], as_json: bool, by_id: bool) -> int
             if event.values.get("topic") != Topic.CANNOT_UNDO:
                 super().show(event)
             elif by_id:  # of everything since a time, some has always been overtaken
-                refused.append(number := account.event_id(event.values["number"]))
-                super().show(event._replace(values=event.values | {"number": number}))
+                refused.append(event)
+                super().show(event)
 
     printer = UndoPrinter(account.options, as_json, dry=False, among_others=False)
     try:

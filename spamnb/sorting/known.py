@@ -1,14 +1,18 @@
-"""Find the accounts that `sort` has met or that are saved, and the events in their logs."""
+"""Find the accounts that `sort` has met or that are saved, and the events of their models."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
+from spamnb.history import reading
+from spamnb.history.record import Entry
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.options import Options
 from spamnb.sorting.saved import saved_accounts
-from spamnb.sorting.state.file import open_state, state_path, state_paths
+from spamnb.sorting.state.file import read_state, state_path, state_paths
+from spamnb.sorting.state.log import account_tag
 
 
 class Known(NamedTuple):
@@ -21,9 +25,14 @@ class Known(NamedTuple):
         """Its saved name, else its address. A file from release 1.1.0 has neither at first."""
         return self.options.name or self.options.access.location or os.path.basename(self.path)
 
-    def event_id(self, number: int) -> str:
-        """Give an id that no other account's event has: part of the file's name, and a number."""
-        return f"{self.path.removesuffix('.sqlite')[-4:]}-{number}"
+
+class Logged(NamedTuple):
+    """An event, with where it belongs."""
+
+    entry: Entry
+    model: str
+    account: Known | None
+    """None unless it is an event of `sort`, and the account is still known."""
 
 
 def known_accounts(model: str | None, only: str | None = None) -> list[Known]:
@@ -36,7 +45,7 @@ def known_accounts(model: str | None, only: str | None = None) -> list[Known]:
             found[path] = Known(options._replace(model=own), path)
     for path in state_paths(usual):
         if path not in found:
-            with open_state(path, copy=True) as state:
+            with read_state(path) as state:
                 found[path] = Known(Options(Access(state.facts.account), model), path)
     if not only:
         return list(found.values())
@@ -48,14 +57,46 @@ def known_accounts(model: str | None, only: str | None = None) -> list[Known]:
     return named
 
 
-def locate(accounts: list[Known], event_id: str) -> tuple[Known, int]:
-    """Find the account and the number that an event's id stands for."""
-    digits = event_id.rpartition("-")[2]
-    for account in accounts if digits.isdecimal() and len(digits) < 15 else ():
-        if account.event_id(int(digits)) == event_id.lower():
-            return account, int(digits)
-    raise no_such_event(event_id)
+def logged_events(model: str | None, only: str | None = None, since: float = 0) -> list[Logged]:
+    """Give the events of the model and of the saved accounts' models, or of only one account."""
+    by_model: dict[str, dict[str, Known]] = {os.path.realpath(model_path(model)): {}}
+    for account in known_accounts(model, only):
+        path = os.path.realpath(model_path(account.options.model))
+        by_model.setdefault(path, {})[account_tag(account.path)] = account
+    found = []
+    for path, accounts in by_model.items():
+        waiting = []
+        for account in accounts.values():
+            with read_state(account.path) as state:
+                waiting += state.log.waiting()
+        entries = reading.entries(path, since, waiting)
+        found += [Logged(each, path, accounts.get(each.account)) for each in entries]
+    return sorted((each for each in found if each.account or not only), key=_time)
 
 
-def no_such_event(event_id: str) -> SpamnbError:
-    return SpamnbError(f"there is no event {event_id}, or it has expired; `spamnb log` lists them")
+def _time(logged: Logged) -> float:
+    return logged.entry.time
+
+
+def with_ids(events: list[Logged], ids: Sequence[str]) -> list[Logged]:
+    """Keep the events with these ids, and refuse an id that none has."""
+    known, wanted = {each.entry.id for each in events}, [each.lower() for each in ids]
+    if wrong := next((each for each in wanted if each not in known), None):
+        raise SpamnbError(f"there is no event {wrong}, or it has expired; `spamnb log` lists them")
+    return [each for each in events if each.entry.id in wanted]
+
+
+def still_misplaced(events: list[Logged]) -> list[Logged]:
+    """Keep the last event of each message that still seems to be on the wrong side of Junk."""
+    latest = {(e.account.path, e.entry.message): e for e in events if e.account}
+    found = []
+    for path in {path for path, _ in latest}:
+        with read_state(path) as state:
+            found += [latest.get((path, message.id)) for message in state.messages.misplaced()]
+    return sorted(filter(None, found), key=_time)
+
+
+def most_doubtful_first(events: list[Logged]) -> list[Logged]:
+    """Keep the mail that is filed as spam, with the least sure first."""
+    by_place = {(each.entry.id, each.entry.time): each for each in events}
+    return [by_place[each.id, each.time] for each in reading.filed([e.entry for e in events])]

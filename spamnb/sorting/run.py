@@ -16,6 +16,7 @@ from spamnb.sorting.state.file import State
 from spamnb.sorting.state.log import EntryState
 
 _NOT_LOGGED = (Kind.FOLDER, Kind.NOTE, Kind.ESTIMATE)
+_MOVES = (Kind.FILED, Kind.RETURNED)
 
 
 @dataclass
@@ -63,32 +64,25 @@ class Run:
     def report(self, event: Event) -> None:
         """Show an event, and log it."""
         if event.kind not in _NOT_LOGGED:
-            self._log(event, EntryState.DONE)
+            self.state.log.add(event, self.clock.wall)
         self.show(event)
 
     def plan_move(self, message: Message, event: Event) -> None:
         """Write a move down before it is made, so that the next run can finish a killed one's."""
         self.state.messages.save(replace(message, stage=Stage.MOVING, since=self.clock.now))
-        self._log(event, EntryState.PLANNED)
+        self.state.log.add(event, self.clock.wall, EntryState.PLANNED)
         self._planned[message.id] = event
 
     def finish_move(self, message: Message, to: str | None = None) -> Message:
         """Record and report that a planned move has been made, to the folder with this name."""
-        if planned := self.state.log.finish_move(message.id, to):
+        if planned := self.state.log.finish(message.id, _MOVES, **({"to": to} if to else {})):
             event = self._planned.pop(message.id, planned)  # the log's may lack its text
             self.show(event._replace(values=event.values | {"to": planned.values["to"]}))
         self.state.messages.save(moved := message.after_move())
         return moved
 
-    def _log(self, event: Event, status: EntryState) -> None:
-        """Write an event in the log, without its mail text if the user has asked for that."""
-        if not self.state.facts.logs_text and event.message:
-            values = event.values | {"sender": "", "subject": ""}
-            event = event._replace(values=values, explanation=None)
-        self.state.log.add(event, self.clock.wall, status)
-
     def explained(self, event: Event, toward: str = SPAM) -> Event:
         """Add the model's present reasons to an event about a downloaded message."""
-        if self.requests.dry_run or not self.state.facts.logs_text or not event.message:
+        if self.requests.dry_run or not self.state.log.keeps_text() or not event.message:
             return event
         return event._replace(explanation=self.learner.explain(self.mail[event.message], toward))

@@ -103,10 +103,12 @@ class Runner:
 
     def _note_options(self, state: State) -> None:
         state.facts.account = self.account.name
-        if self._options.logs_text not in (None, state.facts.logs_text):
-            state.facts.logs_text = bool(self._options.logs_text)
-            if not state.facts.logs_text:
-                state.log.remove_text()
+        history, wanted = state.log.history, self._options.logs_text
+        if wanted is None and not state.facts.logs_text:
+            wanted = bool(history.text_is_wanted())
+        if wanted not in (None, history.text_is_wanted()) and not self._requests.dry_run:
+            history.keep_text(bool(wanted))
+        state.facts.logs_text = True
 
     @contextmanager
     def connected(self) -> Iterator[None]:

@@ -1,7 +1,9 @@
 """One run over an account: look, work out what happened, teach, judge, move."""
 
 import time
+from contextlib import suppress
 
+from spamnb.history.record import DAY, DAYS_KEPT
 from spamnb.model.location import file_version
 from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.life import Message, Stage
@@ -109,11 +111,23 @@ class Sorter:
         if version != facts.model_version or run.requests.dry_run:
             facts.lacks_ham, facts.lacks_spam = run.learner.lacking()
             facts.model_version = version
-        # By the earlier of two runs' times, so that one run under a wrong clock erases nothing.
-        run.state.log.expire(min(run.clock.wall, facts.last_run or 0))
+        if abs(run.clock.wall - facts.tidied) > DAY and not run.requests.dry_run:
+            self._tidy()
         if not interruption:
             facts.backlog_is_done, facts.last_run, facts.failure = True, run.clock.wall, ""
         run.state.commit()
         self._report.report_the_rest(self.look, self._mover.failed)
         if interruption:
             raise interruption
+
+    def _tidy(self) -> None:
+        """Delete what has grown old, in the account's file and in the history."""
+        run, facts = self._run, self._run.state.facts
+        doubts_before = run.clock.now - (DAYS_KEPT + run.options.settle_days) * DAY
+        # By the earlier of two runs' times, so that one run under a wrong clock erases nothing.
+        run.state.messages.expire(
+            min(run.clock.wall, facts.last_run or run.clock.wall), doubts_before
+        )
+        with suppress(OSError):
+            run.state.log.history.begin_day(run.clock.wall)
+        facts.tidied = run.clock.wall

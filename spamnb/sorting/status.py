@@ -5,13 +5,14 @@ from collections import Counter
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from spamnb.history.reading import Tally
+from spamnb.history.record import DAYS_KEPT
+from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, Topic, note
 from spamnb.sorting.life import Stage
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import threshold
 from spamnb.sorting.state.file import State
-from spamnb.sorting.state.log import DAYS_KEPT
-from spamnb.sorting.state.messages import Tally
 from spamnb.stores.folders import INBOX, JUNK, TRASH
 
 _LONGEST_SILENCE = 3 * DAY
@@ -97,8 +98,9 @@ def shortage(state: State) -> list[Event]:
 
 
 def misplaced_mail(state: State) -> list[Event]:
-    """Point to good-looking mail in Junk, and to spam that was left in the inbox."""
-    seems_misplaced, found = state.messages.misplaced(), []
+    """Point to unopened mail that looks good in Junk, or like spam in the inbox."""
+    seems_misplaced = [each for each in state.messages.misplaced() if not each.flags & SEEN]
+    found = []
     if count := sum(message.place.role == JUNK for message in seems_misplaced):
         found.append(note(Topic.GOOD_MAIL_IN_JUNK, count=count))
     if in_inbox := [message for message in seems_misplaced if message.place.role == INBOX]:

@@ -8,14 +8,15 @@ import subprocess
 import pytest
 
 import spamnb
-from spamnb.sorting.state import log
 from tests.sorting.conftest import kinds, label_of, labels, lessons, only
 from tests.sorting.users import HAMS, SEEN, SPAMS, a_ham, a_spam
 from tests.support import COMMAND, process
 
 
 def status(cli):
-    (account,) = cli("status", "--json").json()["accounts"]
+    ran = cli("status", "--json")
+    (account,) = json.loads(ran.out)["accounts"]
+    assert ran.status == (3 if account["state"] == "failing" else 0)
     return account
 
 
@@ -42,14 +43,14 @@ def test_status_counts_what_really_happened(user, sort, cli, settled_in, days_pa
     assert "9 arrived, 4 filed, 1 of those rescued by you, 2 spam missed" in cli("status").out
     assert cli("status").out.endswith("Nothing needs attention.\n")
     days_pass(31)
-    for module in ("show_status", "show_log"):
-        monkeypatch.setattr(f"spamnb.cli.{module}.time", spamnb.sorting.run.time)
+    for module in ("cli.show_status", "history.reading"):
+        monkeypatch.setattr(f"spamnb.{module}.time", spamnb.sorting.run.time)
     assert (status(cli)["arrived"], cli("log").out) == (0, "")
     assert "not run for 31 days" in status(cli)["attention"][0]
 
 
 def test_status_without_accounts(cli):
-    assert cli("status", "--json").json() == {"accounts": []}
+    assert cli("status", "--json").json()["accounts"] == []
     assert "No account yet" in cli("status").out
     assert cli("log") == (0, "", "")
 
@@ -125,20 +126,10 @@ def test_undo_refuses_what_makes_no_sense(user, cli, settled_in):
 
 
 @only("maildir")
-def test_the_log_is_bounded(user, sort, cli, settled_in, monkeypatch):
-    monkeypatch.setattr(log, "MOST_EVENTS", 5)
-    monkeypatch.setattr(log, "MOST_EXPLANATIONS", 2)
-    for _ in range(8):
-        user.deliver(a_spam())
-    sort()
-    shown = [cli("log", event["id"], "--json").json() for event in logged(cli, "filed")]
-    assert [bool(event["clues"]) for event in shown] == [False] * 3 + [True] * 2
-
-
-@only("maildir")
 def test_mail_text_can_be_kept_out_of_the_file(user, sort, cli, undo, settled_in, tmp_path):
     def holds_text():
-        return b"Zanzibar".lower() in next(tmp_path.glob("*.sqlite")).read_bytes().lower()
+        files = [*tmp_path.glob("*.sqlite"), *tmp_path.glob("*.history/*")]
+        return any(b"zanzibar" in file.read_bytes().lower() for file in files)
 
     user.deliver(a_spam(headers="Subject: Zanzibar\n"))
     sort()
@@ -210,11 +201,11 @@ def test_undo_teaches_no_new_move(user, sort, cli, undo, settled_in):
 @only("maildir")
 def test_the_log_expires_but_not_by_one_jump_of_the_clock(user, sort, cli, settled_in, days_pass):
     user.deliver(a_spam())
-    for days in (0, 365, -365):
+    for days in (0, 365, 0, 0, -365):
         days_pass(days)
         sort()
     assert len(logged(cli, "filed")) == 1
-    for days in (31, 1):
+    for days in (31, 1.1, 1.1):
         days_pass(days)
         sort()
     assert logged(cli, "filed") == []
@@ -243,7 +234,7 @@ def test_an_event_dated_in_the_future_is_not_recent(user, sort, cli, undo, misda
 @only("maildir")
 def test_an_event_dated_in_the_future_expires_with_the_next(user, sort, cli, misdated, days_pass):
     user.deliver(a_spam())
-    for days in (0, 31, 1):
+    for days in (0, 31, 1.1, 1.1):
         days_pass(days)
         sort()
     assert logged(cli, "filed") == []

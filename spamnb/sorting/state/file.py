@@ -57,28 +57,42 @@ class Facts:
     model_generation: list[int] = field(default_factory=list)
     """By these a run knows whether the model has been changed, or replaced."""
     logs_text: bool = True
+    """Only a file of version 2 has False, until a run has told the history."""
+    digest_days: int = 0
+    digest_at: float = 0
+    """How often a digest is due, or 0 for never; and when the last one was made."""
+    spam_lessons: int = 0
+    """The model's count of them at the last second look."""
+    dates_agree: bool = False
+    """Whether the dates in Received fields match the store's."""
+    tidied: float = 0
+    """When old rows were last deleted."""
 
 
 class State:
     """Changes count only once they are committed, so a kill leaves the last whole step."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, database: sqlite3.Connection, path: str, is_copy: bool) -> None:
+        self._database, self._is_copy = database, is_copy
         self._saved = dict(database.execute("SELECT name, value FROM facts"))
         with schema.stored_values():
             self.facts = Facts(**{name: json.loads(value) for name, value in self._saved.items()})
             self.facts.clock = self.facts.clock and Clock(*self.facts.clock)
         self.folders, self.copies = Folders(database), Copies(database)
         self.messages, self.contacts = Messages(database), Contacts(database)
-        self.log = Log(database)
+        self.log = Log(database, path)
 
     def commit(self) -> None:
-        """Save what has changed, with the facts."""
+        """Save what has changed, with the facts. Then pass its events to the history."""
         for name, value in vars(self.facts).items():
             if (text := json.dumps(value)) != self._saved.get(name):
                 self._database.execute("REPLACE INTO facts VALUES (?, ?)", (name, text))
                 self._saved[name] = text
         self._database.commit()
+        if not self._is_copy:
+            with suppress(OSError):  # the events wait here, where `log` finds them too
+                self.log.publish(self.facts.clock.wall if self.facts.clock else time.time())
+                self._database.commit()
 
 
 def state_path(model: str, account: str) -> str:
@@ -126,7 +140,24 @@ def open_state(path: str, copy: bool = False) -> Iterator[State]:
             raise SpamnbError(f"{path} is from a newer spamnb; upgrade, or delete that file")
         if version < schema.VERSION:
             schema.bring_up_to_date(database, version)
-        yield State(database)
+        state = State(database, path, copy)
+        if not (version or copy):
+            state.log.number_after_history()
+            state.commit()
+        yield state
+
+
+@contextmanager
+def read_state(path: str) -> Iterator[State]:
+    """Open an account's file only to read it. An older one is migrated in memory."""
+    if os.path.exists(path):
+        with _explained(path), closing(_connect(path)) as database:
+            database.executescript("PRAGMA query_only = ON; BEGIN")
+            if database.execute("PRAGMA user_version").fetchone() == (schema.VERSION,):
+                yield State(database, path, is_copy=True)
+                return
+    with open_state(path, copy=True) as state:
+        yield state
 
 
 def _connect(path: str) -> sqlite3.Connection:

@@ -1,101 +1,115 @@
-"""The events of the last days, for `status`, `log` and `undo`."""
+"""An account's events on their way to the model's history.
+
+An event is committed here with the change that it tells of, so a kill cannot part them.
+"""
 
 import json
 import sqlite3
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
+from spamnb.history import reading
+from spamnb.history.record import UNDONE, Entry, History
 from spamnb.sorting.events import Event, Kind
-from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.state.schema import stored_values
-
-DAYS_KEPT = 30
-MOST_EVENTS, MOST_EXPLANATIONS = 20_000, 2_000
 
 
 class EntryState(StrEnum):
     PLANNED = auto()
-    """A move that has not been made yet. It is not shown."""
+    """A move or a lesson that may not have been made yet. It is not shown."""
     DONE = auto()
     TO_UNDO = auto()
     UNDONE = auto()
 
 
-class Entry(NamedTuple):
-    id: int
-    time: float
-    status: EntryState
-    event: Event
-
-
 class Log:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, path: str) -> None:
         self._run = database.execute
+        self._model, self.account = path.rpartition(".sort-")[0], account_tag(path)
+        self.history = History(self._model)
+
+    def keeps_text(self) -> bool:
+        """An account is one person's, so it has text by default even with a shared model."""
+        return self.history.text_is_wanted() is not False
 
     def add(self, event: Event, time: float, status: EntryState = EntryState.DONE) -> None:
-        explanation = event.explanation and json.dumps(event.explanation)
-        row = time, status, event.kind, event.message, json.dumps(event.values), explanation
-        self._run("INSERT INTO log VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+        entry = Entry(event.kind, time, event.values, (), "", "", event.message, event.explanation)
+        self._save(None, entry if self.keeps_text() else entry.without_text(), status)
 
-    def _where(self, condition: str, *values: Any, explained: bool = False) -> list[Entry]:
-        query = f"""SELECT id, time, status, kind, details, message,
-            {"explanation" if explained else "NULL"} FROM log WHERE {condition} ORDER BY id"""
+    def mark(self, entry: Entry, status: EntryState) -> None:
+        """Note how far the undoing of an entry of the history has come."""
+        self._save(_number(entry), entry, status)
+
+    def ask_to_undo(self, entry: Entry) -> None:
+        """Mark an entry for the next run. Its message has another id if the file is a new one."""
+        query = "SELECT id FROM messages WHERE identity = ? ORDER BY id != ?"
+        for identity in map(bytes.fromhex, entry.identities):
+            found = self._run(query, (identity, entry.message)).fetchone()
+            entry = entry._replace(message=found[0] if found else None)
+        self.mark(entry, EntryState.TO_UNDO)
+
+    def _save(self, number: int | None, entry: Entry, status: EntryState) -> None:
+        texts = json.dumps(entry.values), entry.explanation and json.dumps(entry.explanation)
+        row = number, entry.time, status, entry.kind, entry.message, *texts
+        self._run("REPLACE INTO log VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+    def at(self, status: EntryState, message: int | None = None) -> list[Entry]:
+        """Give the entries that have come so far, oldest first; or only one message's."""
+        query = f"""SELECT log.id, time, kind, details, message, explanation, lower(hex(identity))
+            FROM log LEFT JOIN messages ON messages.id = message
+            WHERE status = ? AND {"message = ?" if message else "? IS NULL"} ORDER BY log.id"""
         with stored_values():
-            return [_entry(*row) for row in self._run(query, values)]
+            return [self._entry(*row) for row in self._run(query, (status, message))]
 
-    def since(self, time: float) -> list[Entry]:
-        """Give the entries from a time on, oldest first and without their explanations."""
-        return self._where("time >= ? AND status != 'planned'", time)
+    def _entry(self, number: int, time: float, kind: str, details: str, *about: Any) -> Entry:
+        message, why, identity = about
+        entry = Entry(Kind(kind), float(time), json.loads(details), [identity] if identity else [])
+        own = {"id": f"{self.account}-{number}", "account": self.account, "message": message}
+        return entry._replace(explanation=why and json.loads(why), **own)
 
-    def get(self, number: int) -> Entry | None:
-        found = self._where("id = ? AND status != 'planned'", number, explained=True)
-        return found[0] if found else None
-
-    def finish_move(self, message: int, to: str | None) -> Event | None:
-        """Show the planned move of a message from now on, with the folder that it went to."""
-        if not (found := self._where("status = 'planned' AND message = ?", message)):
-            return None
-        number, _, _, event = found[-1]
-        event.values["to"] = to or event.values["to"]
-        details = json.dumps(event.values)
-        self._run("UPDATE log SET status = 'done', details = ? WHERE id = ?", (details, number))
+    def finish(self, message: int, kinds: tuple[Kind, ...], **values: Any) -> Event | None:
+        """Show a message's planned move or lesson from now on, with these further values."""
+        event = None
+        for entry in self.drop_plans(message, kinds)[-1:]:
+            event = Event(Kind(entry.kind), entry.values | values, message)
+            self.mark(entry._replace(values=event.values), EntryState.DONE)
         return event
 
-    def to_undo(self) -> list[Entry]:
-        return self._where("status = 'to_undo'")
+    def drop_plans(self, message: int, kinds: tuple[Kind, ...]) -> list[Entry]:
+        plans = [each for each in self.at(EntryState.PLANNED, message) if each.kind in kinds]
+        for entry in plans:
+            self._run("DELETE FROM log WHERE id = ?", (_number(entry),))
+        return plans
 
-    def set_status(self, number: int, status: EntryState) -> None:
-        self._run("UPDATE log SET status = ? WHERE id = ?", (status, number))
-
-    def expire(self, now: float) -> None:
-        """Drop the entries that are too old or too many, and the oldest explanations."""
-        (newest,) = self._run("SELECT coalesce(max(id), 0) FROM log").fetchone()
-        keep_from = now - DAYS_KEPT * DAY
-        far_ahead = now + DAY  # a clock that is only a little off has not jumped
-        # An entry made while the clock was ahead is too old once a later entry is.
-        self._run(
-            "DELETE FROM log WHERE time > ? AND id < (SELECT max(id) FROM log WHERE time < ?)",
-            (far_ahead, keep_from),
+    def waiting(self) -> list[Entry]:
+        """Give the lines that the history may still lack."""
+        done, undone = (
+            self.at(EntryState.DONE) + self.at(EntryState.TO_UNDO),
+            self.at(EntryState.UNDONE),
         )
-        self._run("DELETE FROM log WHERE time < ? OR id <= ?", (keep_from, newest - MOST_EVENTS))
-        self._run(
-            """UPDATE log SET explanation = NULL WHERE id IN (
-                SELECT id FROM log WHERE explanation NOT NULL
-                ORDER BY id DESC LIMIT -1 OFFSET ?)""",
-            (MOST_EXPLANATIONS,),
-        )
+        lines = done + undone + [Entry(UNDONE, each.time, {}, id=each.id) for each in undone]
+        return lines if not lines or self.keeps_text() else [e.without_text() for e in lines]
 
-    def remove_text(self) -> None:
-        """Take all senders, subjects and clues out of the log."""
-        self._run(
-            """UPDATE log SET explanation = NULL,
-                details = json_replace(details, '$.sender', '', '$.subject', '')
-            WHERE explanation NOT NULL OR json_extract(details, '$.subject') != ''"""
-        )
+    def publish(self, now: float) -> None:
+        """Move what has been committed to the history."""
+        if lines := self.waiting():
+            self.history.add(lines, now=now)
+            self._run(
+                "DELETE FROM log WHERE status IN (?, ?)", (EntryState.DONE, EntryState.UNDONE)
+            )
+
+    def number_after_history(self) -> None:
+        """Make a new file's ids differ from those of a file that was lost."""
+        own = [each for each in reading.entries(self._model) if each.account == self.account]
+        last = max(map(_number, own), default=0)
+        self._run("DELETE FROM sqlite_sequence WHERE name = 'log'")
+        self._run("INSERT INTO sqlite_sequence VALUES ('log', ?)", (last,))
 
 
-def _entry(
-    number: int, time: float, status: str, kind: str, details: str, message: int, why: str | None
-) -> Entry:
-    event = Event(Kind(kind), json.loads(details), message, json.loads(why) if why else None)
-    return Entry(number, float(time), EntryState(status), event)
+def account_tag(path: str) -> str:
+    """Give the part of an account file's name with which its events' ids begin."""
+    return path.removesuffix(".sqlite")[-4:]
+
+
+def _number(entry: Entry) -> int:
+    return int(entry.id.rpartition("-")[2])

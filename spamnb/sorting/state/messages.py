@@ -3,10 +3,12 @@
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
+from typing import Any
 
+from spamnb.history.reading import Tally
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.life import JUNKINGS, Change, Lesson, Message, Place, Reason, Stage
+from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import GUESSES_KEPT, Guessed
 from spamnb.sorting.state.schema import stored_values
 
@@ -17,17 +19,8 @@ _MARKS = ", ".join("?" * (_COLUMNS.count(",") + 1))
 _HAS_A_COPY = "EXISTS (SELECT 1 FROM live WHERE message = messages.id)"
 _IS_IN_ITS_PLACE = """EXISTS (
     SELECT 1 FROM live WHERE message = messages.id AND live.role = messages.role)"""
-
-
-class Tally(NamedTuple):
-    """What became of the mail that arrived in some period."""
-
-    arrived: int
-    filed: int
-    rescued: int
-    """Filed, and then taken out by the user."""
-    missed: int
-    """Not filed as spam, and then junked by the user."""
+_IS_JUNKED = "reason IN ({})".format(", ".join(f"'{reason}'" for reason in JUNKINGS))
+_GONE_KEPT, _JUNKED_KEPT = 90 * DAY, 365 * DAY
 
 
 class Messages:
@@ -98,9 +91,25 @@ class Messages:
 
     def misplaced(self) -> list[Message]:
         """Give the messages that seem to be on the wrong side of Junk, and still lie there."""
-        is_logged = "id IN (SELECT message FROM log)"  # so that the doubt expires with its event
         where = f"role IN ('inbox', 'junk') AND {_IS_IN_ITS_PLACE}"
-        return self._where(f"seems_misplaced AND {where} AND {is_logged} ORDER BY arrived")
+        return self._where(f"seems_misplaced AND {where} ORDER BY arrived")
+
+    def expire(self, now: float, doubts_before: float) -> None:
+        """Forget the messages that have long had no copy, and doubts that are old.
+
+        Junked mail counts against its sender, so it is remembered for longer.
+        """
+        has_copy = "id IN (SELECT message FROM copies WHERE message NOT NULL)"
+        self._run(f"UPDATE messages SET gone_since = NULL WHERE gone_since AND {has_copy}")
+        query = f"UPDATE messages SET gone_since = ? WHERE gone_since IS NULL AND NOT {has_copy}"
+        self._run(query, (now,))
+        query = f"DELETE FROM messages WHERE gone_since < CASE WHEN {_IS_JUNKED} THEN ? ELSE ? END"
+        self._run(query, (now - _JUNKED_KEPT, now - _GONE_KEPT))
+        self._run("DELETE FROM fingerprints WHERE message NOT IN (SELECT id FROM messages)")
+        under_way = "SELECT id FROM messages WHERE stage IN ('moving', 'due')"
+        self._run(f"DELETE FROM log WHERE status = 'planned' AND message NOT IN ({under_way})")
+        query = "UPDATE messages SET seems_misplaced = 0 WHERE seems_misplaced AND since < ?"
+        self._run(query, (doubts_before,))
 
     def were_moved_from(self, folder: int, keys: Iterable[str]) -> bool:
         """Say whether any of these keys is that of a copy which we have moved away."""
@@ -112,9 +121,9 @@ class Messages:
     def times_junked(self, sender: bytes) -> int:
         """Count the messages from a sender that the user has junked."""
         query = (
-            "SELECT count(*) FROM messages WHERE sender = ? AND label = 'spam' AND reason IN (?, ?)"
+            f"SELECT count(*) FROM messages WHERE sender = ? AND label = 'spam' AND {_IS_JUNKED}"
         )
-        return int(self._run(query, (sender, *JUNKINGS)).fetchone()[0])
+        return int(self._run(query, (sender,)).fetchone()[0])
 
     def is_kept(self, sender: bytes) -> bool:
         """Say whether the account holds mail from a sender that was read or learned as wanted."""
@@ -143,10 +152,10 @@ class Messages:
 
     def tally(self, since: float, name: str | None = None) -> Tally:
         """Count what became of the new mail since a time; or only of that filed as one class."""
-        query = """SELECT count(*), count(filed_as), total(label != filed_as AND label != 'spam'),
-                total(label = 'spam' AND filed_as IS NOT 'spam' AND reason IN (?, ?))
+        query = f"""SELECT count(*), count(filed_as), total(label != filed_as AND label != 'spam'),
+                total(label = 'spam' AND filed_as IS NOT 'spam' AND {_IS_JUNKED})
             FROM messages WHERE counted_at >= ? AND (? IS NULL OR filed_as = ?)"""
-        values = *JUNKINGS, since, name, name
+        values = since, name, name
         return Tally(*map(int, self._run(query, values).fetchone()))
 
 

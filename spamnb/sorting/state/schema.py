@@ -1,4 +1,4 @@
-"""The tables of an account file, and the migration from release 1.1.0's."""
+"""The tables of an account file, and the migrations from earlier versions."""
 
 import json
 import sqlite3
@@ -9,10 +9,10 @@ from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.life import Change
 from spamnb.sorting.rules.clock import Clock
 
-VERSION = 2
+VERSION = 3
 
-# The columns of `folders` and `messages` are described where they are read: in the classes
-# `FolderRecord` and `Message`.
+# These are the tables of version 2, to which `_FROM_VERSION_2` adds. The columns of `folders` and
+# `messages` are described where they are read: in the classes `FolderRecord` and `Message`.
 _TABLES = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE folders (
@@ -57,6 +57,16 @@ CREATE TABLE log (
 CREATE INDEX log_by_time ON log (time);
 CREATE INDEX log_explained ON log (id) WHERE explanation NOT NULL;
 CREATE INDEX log_by_status ON log (status, message);
+"""
+
+# Version 2 kept no times of acts, so they stay NULL until the model has been consulted. Its log
+# needs no change: those entries are simply waiting to go to the history.
+_FROM_VERSION_2 = f"""
+ALTER TABLE messages ADD lesson_time REAL;
+ALTER TABLE messages ADD acted_at REAL;
+ALTER TABLE messages ADD gone_since REAL;
+DROP INDEX log_by_time;
+DROP INDEX log_explained;
 PRAGMA user_version = {VERSION};
 """
 
@@ -119,7 +129,8 @@ def bring_up_to_date(database: sqlite3.Connection, version: int) -> None:
     """Create the tables, or migrate those of an earlier version. It is done whole or not at all."""
     old = dict(database.execute("SELECT * FROM facts")) if version == 1 else {}
     last_run = old.get("last run")
-    script = _SET_VERSION_1_ASIDE + _TABLES + _FROM_VERSION_1 if version == 1 else _TABLES
+    to_version_2 = {0: _TABLES, 1: _SET_VERSION_1_ASIDE + _TABLES + _FROM_VERSION_1, 2: ""}
+    script = to_version_2[version] + _FROM_VERSION_2
     database.execute("BEGIN IMMEDIATE")
     for statement in script.split(";\n"):
         database.execute(statement, {"last_run": last_run or 0, "phase": old.get("phase", "")})
