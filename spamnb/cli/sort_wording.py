@@ -49,11 +49,14 @@ _REASONS = {
 _NOTES = {
     Topic.ADVICE: "{advice}",
     Topic.BAD_FOLDER: "passed over the folder {folder}: {cause}",
+    Topic.CANNOT_LEARN: "lessons wait until the model can be saved; filing goes on",
     Topic.CANNOT_LEARN_FOLDER: "nothing is filed in {folder}, since its mail cannot yet be told "
     "from other mail; move more there, or run `{sort} --unfile {quoted}`",
     Topic.CANNOT_MOVE: "cannot move {folder}:{key}{others}: {cause}; the next run tries again",
     Topic.CANNOT_READ: "cannot read {folder}:{key}{others}: {cause}; the next run tries again",
     Topic.CANNOT_UNDO: "event {number} was not undone, since {cause}",
+    Topic.CUT_SHORT: "the server lists {folder} only in part, and leaves out {count:,} of its "
+    "messages; those are not read",
     Topic.FAILING: "the last run failed: {cause}. Then run `{sort}`",
     Topic.FOLDER_HOLDS_SPAM: "{folder} holds spam, and is ignored; "
     "name it with --junk, or with --role NAME=ham",
@@ -68,8 +71,8 @@ _NOTES = {
     Topic.JUNK_MADE: "making the folder Junk, as the account has none",
     Topic.JUNK_WAITS: "{count:,} in Junk wait to settle before they teach, "
     "as a filter may have put them there",
-    Topic.LEFT_OUT: "left out {count:,} older messages, to be quick; "
-    "`{sort} --learn-all` reads them too",
+    Topic.LEFT_OUT: "{count:,} older messages are left for later runs, "
+    "which go on with them by themselves",
     Topic.NEVER_RUN: "no run has ended yet; run `{sort}`",
     Topic.NO_SUCH_FOLDER: "the saved account names a folder {folder} that cannot be used; "
     "correct the name in accounts.toml",

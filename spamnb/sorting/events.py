@@ -27,10 +27,12 @@ class Topic(StrEnum):
 
     ADVICE = auto()
     BAD_FOLDER = auto()
+    CANNOT_LEARN = auto()
     CANNOT_LEARN_FOLDER = auto()
     CANNOT_MOVE = auto()
     CANNOT_READ = auto()
     CANNOT_UNDO = auto()
+    CUT_SHORT = auto()
     FAILING = auto()
     FOLDER_HOLDS_SPAM = auto()
     FOLDER_SOUNDS_LIKE_SPAM = auto()

@@ -26,7 +26,8 @@ from tests.support import NEW, read_all
 
 
 def beside_the_model(tmp_path):
-    return {path.name: path.read_bytes() for path in tmp_path.glob("model.npz*")}
+    paths = [*tmp_path.glob("model.npz*"), *tmp_path.glob("model.npz*/*")]
+    return {path: path.read_bytes() for path in paths if path.is_file()}
 
 
 def test_it_trains_lists_and_moves_nothing(user, sort, tmp_path):
@@ -64,13 +65,12 @@ def test_learned_mail_that_looks_misplaced_is_listed(user, sort):
 
 
 @only("maildir")
-def test_what_a_first_run_lists_is_in_status(user, sort, cli):
+def test_what_a_first_run_lists_is_in_the_log(user, sort, cli):
     user.furnish()
     for _ in range(20):
         user.add("Junk", variant(SPAMS[0]))
     user.deliver(variant(SPAMS[0]), SEEN)
     sort()
-    assert "the inbox holds 1 message" in cli("status").out
     assert "left in INBOX" in cli("log", "--misplaced").out
 
 

@@ -218,7 +218,7 @@ def test_nothing_settles_against_the_verdict(user, sort, cli):
     assert (sort("--settle", 0), label_of(opened), label_of(by_host)) == ([], None, None)
     attention = " ".join(status(cli)["attention"])
     assert "Junk holds 1 message " in attention
-    assert "inbox holds 1 message " in attention
+    assert "inbox holds" not in attention  # the user has opened it
     assert len(cli("log", "--misplaced", "--json").json_lines()) == 2
     user.move(opened, "INBOX", "Junk")
     user.expunge("Junk", by_host)

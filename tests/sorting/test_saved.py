@@ -119,7 +119,8 @@ def test_one_failing_account_stops_no_other(user, cli, accounts_file):
     spam, ran = user.deliver(a_spam()), cli("sort")
     assert (ran.status, user.where(spam)) == (3, ["Junk"])
     assert "gone: there is no inbox" in ran.err
-    states = {each["account"]: each["state"] for each in cli("status", "--json").json()["accounts"]}
+    accounts = json.loads(cli("status", "--json").out)["accounts"]
+    states = {each["account"]: each["state"] for each in accounts}
     assert states == {"gone": "failing", "home": "sorting"}
 
 

@@ -65,6 +65,11 @@ class Facts:
     """The model's count of them at the last second look."""
     dates_agree: bool = False
     """Whether the dates in Received fields match the store's."""
+    old_mail_since: float = 0
+    old_mail_bytes: int = 0
+    """How much old mail has been downloaded in the day that began then."""
+    login_failed: bool = False
+    """Whether a login is among the failures since the last good run."""
     tidied: float = 0
     """When old rows were last deleted."""
 
