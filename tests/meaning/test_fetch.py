@@ -14,7 +14,7 @@ import pytest
 from spamnb.meaning.fetch import DEFAULT_REVISION
 from spamnb.meaning.source import NETWORK_FILES, TOKENIZER_FILE
 from spamnb.model.model import Model
-from tests.support import DATA, HAM, SPAM, process
+from tests.support import A_HAM, A_SPAM, DATA, process
 
 NETWORK, LATER = NETWORK_FILES[0], "f" * 40
 
@@ -70,7 +70,7 @@ def hub(encoder, monkeypatch, tmp_path):
         monkeypatch.setenv("HF_HUB_CACHE", str(server.cache))
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
         monkeypatch.delenv("HF_HUB_DISABLE_TELEMETRY", raising=False)
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
@@ -92,7 +92,7 @@ def test_a_released_model_gets_its_encoder_after_the_repository_has_changed(hub,
 
 
 def test_another_encoder_is_fetched_again_at_the_commit_that_trained_the_model(hub):
-    first = source_after("train", HAM, SPAM, "-j1", "--encoder", "some/other")
+    first = source_after("train", A_HAM, A_SPAM, "-j1", "--encoder", "some/other")
     assert first.name == f"some/other@{DEFAULT_REVISION}"
     hub.main = LATER
     shutil.rmtree(hub.cache)
@@ -103,18 +103,18 @@ def test_another_encoder_is_fetched_again_at_the_commit_that_trained_the_model(h
     ("option", "file"), [("--meaning", NETWORK), ("--encoder=some/other", TOKENIZER_FILE)]
 )
 def test_a_damaged_copy_in_the_cache_is_replaced(option, file, hub):
-    first = source_after("train", HAM, SPAM, "-j1", option)
+    first = source_after("train", A_HAM, A_SPAM, "-j1", option)
     path = Path(first.folder, file)
     data = bytearray(path.read_bytes())
     data[data.index(b"lunch") if file == TOKENIZER_FILE else len(data) // 2] ^= 1  # it still runs
     path.write_bytes(data)
-    assert source_after("train", HAM, SPAM, "-j1", option) == first
+    assert source_after("train", A_HAM, A_SPAM, "-j1", option) == first
 
 
 def test_a_wrong_download_of_the_default_is_refused_and_not_trusted_later(hub, encoder):
     right, hub.commits[DEFAULT_REVISION] = hub.commits[DEFAULT_REVISION], hub.commits[LATER]
-    done = process("train", HAM, SPAM, "--meaning")
+    done = process("train", A_HAM, A_SPAM, "--meaning")
     assert done.returncode == 3
     assert b"wrong checksum" in done.stderr
     hub.commits[DEFAULT_REVISION] = right
-    assert source_after("train", HAM, SPAM, "-j1", "--meaning").checksum == encoder.checksum
+    assert source_after("train", A_HAM, A_SPAM, "-j1", "--meaning").checksum == encoder.checksum

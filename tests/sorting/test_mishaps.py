@@ -3,8 +3,10 @@
 import imaplib
 import itertools
 import os
+import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -22,22 +24,30 @@ from tests.sorting.conftest import kinds, label_of, labels, lessons, only, roles
 from tests.sorting.users import DELETED, HAMS, SEEN, SPAMS, MaildirUser, a_ham, a_spam
 from tests.support import COMMAND, process
 
-STEPS = {"Connection.commit", "rename", "replace", "IMAP4.uid"}
+FILE_CHANGES = {"os.rename", "os.link", "os.remove"}
+"""As audit events. The first is raised by `os.replace` too."""
+IMAP_CHANGE = re.compile(rb"\w+ (UID (?!FETCH|SEARCH)|APPEND|CREATE|EXPUNGE)", re.IGNORECASE)
 
 
 def killed_at(step, user):
     """Run in a child that dies just before its nth lasting act. False if none."""
-    steps = itertools.count()
+    steps, connect = itertools.count(), sqlite3.connect
 
-    def count(frame, event, function):
-        native = event.startswith("c_")
-        name = function.__qualname__ if native else frame.f_code.co_qualname
-        changes = name != "IMAP4.uid" or frame.f_locals["command"].upper() != "FETCH"
-        if name in STEPS and event in ("c_call", "call") and changes and next(steps) == step:
+    def count(is_lasting):
+        if is_lasting and next(steps) == step:
             os.kill(os.getpid(), signal.SIGKILL)
 
+    def audit(event, arguments):
+        count(IMAP_CHANGE.match(arguments[1]) if event == "imaplib.send" else event in FILE_CHANGES)
+
+    def connect_and_trace(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.set_trace_callback(lambda statement: count(statement.startswith("COMMIT")))
+        return database
+
     if not (child := os.fork()):
-        sys.setprofile(count)
+        sqlite3.connect = connect_and_trace
+        sys.addaudithook(audit)
         os._exit(run(["sort", *user.arguments]))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert status in (0, -signal.SIGKILL)
