@@ -13,7 +13,14 @@ from imapclient import IMAPClient
 from tests.support import HAM, SPAM, read_all
 
 SEEN, ANSWERED, FLAGGED, DELETED = r"\Seen", r"\Answered", r"\Flagged", r"\Deleted"
-KEYWORDS = {"$Junk": "a", "$NotJunk": "b", "$Unsure": "c", "Junk": "d", "NonJunk": "e"}
+KEYWORDS = {
+    "$Junk": "a",
+    "$NotJunk": "b",
+    "$Unsure": "c",
+    "Junk": "d",
+    "NonJunk": "e",
+    "$SpamnbMoved": "f",
+}
 LETTERS = {SEEN: "S", ANSWERED: "R", FLAGGED: "F", DELETED: "T", **KEYWORDS}
 HAMS, SPAMS = read_all(HAM), read_all(SPAM)
 _numbers, _users = itertools.count(), itertools.count()
