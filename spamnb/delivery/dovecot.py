@@ -20,8 +20,7 @@ SERVICES = ("imap", "lmtp")
 _OPENING = """\
 # spamnb for Dovecot {version} with Pigeonhole. Save each part under the name above it, then run:
 #   chmod 755 {wrappers} && sievec {folder} && systemctl restart dovecot
-# A reload is not enough. A client that moves mail by append and expunge teaches nothing on the way
-# out of Junk; `spamnb sort` learns from those moves too.
+# A reload is not enough.
 # Everyone shares this filter. For one each, see `spamnb setup dovecot --per-user`.
 {unread}
 # ==> /etc/dovecot/conf.d/99-spamnb.conf
@@ -62,6 +61,9 @@ plugin {{
   {ham_rule}_from = {junk}
   {ham_rule}_causes = COPY
   {ham_rule}_before = file:{folder}/learn-ham.sieve
+  {append_rule}_name = **
+  {append_rule}_causes = APPEND
+  {append_rule}_before = file:{folder}/learn-ham.sieve
 }}
 """,
     "2.4": """\
@@ -105,6 +107,11 @@ imapsieve_from {junk} {{
     cause = copy
     path = {folder}/learn-ham.sieve
   }}
+}}
+sieve_script spamnb-append {{
+  type = before
+  cause = append
+  path = {folder}/learn-ham.sieve
 }}
 """,
 }
@@ -211,4 +218,5 @@ def _beside_the_sites_own(site: Site, folder: str) -> dict[str, str]:
         "before": next(each for each in befores if not site.get(f"plugin/{each}") or is_ours(each)),
         "spam_rule": next(rules),
         "ham_rule": next(rules),
+        "append_rule": next(rules),
     }

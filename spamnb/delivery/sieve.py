@@ -33,6 +33,13 @@ if environment :regex "imap.mailbox" "^(INBOX[./])?([^./]*).*$" {{
 if environment :regex "imap.mailbox" "[^./]*$" {{
   set "leaf" "${{0}}";
 }}
+# Some clients move mail by append and expunge. Then only the verdict shows that it was in Junk.
+if allof (environment :is "imap.cause" "APPEND", anyof (
+  not header :matches "X-Spamnb" "spam;*",
+  string :comparator "i;ascii-casemap" :contains "${{mailbox}}" ["spam", "junk"]
+)) {{
+  stop;
+}}
 # Deleting spam doesn't make it ham, and nor does moving it to another folder for spam.
 if not anyof (
   string :is "${{mailbox}}" {junk},
