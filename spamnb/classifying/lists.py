@@ -30,8 +30,12 @@ class ListedResult(Result):
     """A result whose verdict a list gave. The probability is still the model's."""
 
     @property
+    def list_name(self) -> str:
+        return BLOCK if self.verdict == SPAM else ALLOW
+
+    @property
     def header(self) -> str:
-        return f"{super().header}; list={BLOCK if self.verdict == SPAM else ALLOW}"
+        return f"{super().header}; list={self.list_name}"
 
 
 class SenderLists:

@@ -32,7 +32,8 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
     raw, status = b"", 0
     try:
         raw = sys.stdin.buffer.read()
-        from spamnb.delivery.stamping import stamped  # here, so a broken install loses no mail
+        # Imported here, so that a broken install loses no mail.
+        from spamnb.classifying.deliveries import stamped
 
         output, notes = stamped(raw, **options())
         for note in notes:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Callable
 
 import click
 
@@ -13,7 +14,15 @@ from spamnb.server.answers import Answerer
 from spamnb.server.models import SharedModel, UserModels
 from spamnb.server.protocol import Limits
 
-_POSITIVE = click.IntRange(min=1)
+
+def _limit(
+    name: str, unit: str, default: int, text: str, most: int | None = None
+) -> Callable[[common.Command], common.Command]:
+    """Declare an option that takes a positive number."""
+    number = click.IntRange(1, most)
+    return click.option(
+        name, type=number, default=default, show_default=True, metavar=unit, help=text
+    )
 
 
 @click.command()
@@ -26,40 +35,12 @@ _POSITIVE = click.IntRange(min=1)
     "--user-models",
     type=common.ANY_PATH,
     metavar="DIR",
-    help="Keep a model for each user in this folder. Each starts as a copy of --model.",
+    help="Keep a model for each user in this folder. Each starts from --model.",
 )
-@click.option(
-    "--user-memory",
-    type=_POSITIVE,
-    default=100,
-    show_default=True,
-    metavar="MB",
-    help="Memory for users' models in each process.",
-)
-@click.option(
-    "--max-size",
-    type=_POSITIVE,
-    default=30_000_000,
-    show_default=True,
-    metavar="BYTES",
-    help="The largest message, after decompression too.",
-)
-@click.option(
-    "--timeout",
-    type=click.IntRange(1, 86400),
-    default=30,
-    show_default=True,
-    metavar="SECONDS",
-    help="The time that a client has to send its request.",
-)
-@click.option(
-    "--max-connections",
-    type=_POSITIVE,
-    default=200,
-    show_default=True,
-    metavar="N",
-    help="Open connections for each process.",
-)
+@_limit("--user-memory", "MB", 100, "Memory for users' models in each process.")
+@_limit("--max-size", "BYTES", 30_000_000, "The largest message, after decompression too.")
+@_limit("--timeout", "SECONDS", 30, "The time that a client has to send its request.", most=86_400)
+@_limit("--max-connections", "N", 200, "Open connections for each process.")
 @common.cutoff_options
 @common.model_option
 @common.jobs_option
@@ -96,13 +77,7 @@ def serve(
     logging.basicConfig(level=logging.INFO, format="spamnb[%(process)d]: %(message)s")
     shared = SharedModel(model_path(model))
     users = UserModels(os.path.expanduser(user_models), user_memory) if user_models else None
-    serves_only_its_owner = bool(path) and not group and not users
-    answerer = Answerer(
-        shared,
-        users,
-        cutoffs,
-        may_learn=bool(path) or allow_tell,
-        shows_clues=serves_only_its_owner,
-    )
+    is_private = bool(path) and not group and not users
+    answerer = Answerer(shared, users, cutoffs, bool(path) or allow_tell, shows_clues=is_private)
     with listening as listener:
         workers.serve(listener, answerer, Limits(**limits), jobs)

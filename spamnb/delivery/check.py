@@ -8,6 +8,7 @@ import subprocess
 import time
 from tempfile import TemporaryDirectory
 
+from spamnb.classifying.deliveries import PROBE
 from spamnb.delivery import dovecot, per_user, postfix
 from spamnb.delivery.recipes import filter_command
 from spamnb.delivery.site import Site, find_program
@@ -18,7 +19,6 @@ from spamnb.model.advice import advice
 from spamnb.model.model import Model
 
 _SECONDS_ALLOWED = 10  # Dovecot's limit, which is the shortest
-_PROBE = b"From: a@example.org\nTo: b@example.org\nSubject: A check\n\nDoes the filter work?\n"
 
 
 def check(
@@ -34,8 +34,7 @@ def check(
         if agent == "postfix":
             _check_server()
         else:
-            probe = _PROBE.replace(b"\n", b"\r\n") if site else _PROBE
-            _check_filter(agent, filter_command(program, model), probe, megabytes)
+            _check_filter(agent, filter_command(program, model), megabytes)
         seconds = time.monotonic() - started
         if site and isinstance(loaded.kind, Counting):
             _check_learning(program, model, megabytes)
@@ -75,9 +74,9 @@ def _problem_for_owner(program: list[str], maildir: str) -> str | None:
         return f"{maildir} belongs to another user; run this check as root"
     as_owner = f"setpriv --reuid {status.st_uid} --regid {status.st_gid} --clear-groups "
     prefix = as_owner if os.geteuid() == 0 else ""
-    if _run(prefix + shlex.join(["test", "-w", maildir]), b"", math.inf).returncode:
+    if _run(prefix + shlex.join(["test", "-w", maildir])).returncode:
         return f"the owner of {maildir} cannot write to it; check its mode, and the folders above"
-    if _run(prefix + shlex.join([*program, "sort", "--help"]), b"", math.inf).returncode:
+    if _run(prefix + shlex.join([*program, "sort", "--help"])).returncode:
         cure = "install spamnb where every user can, such as in /opt"
         return f"the owner of {maildir} cannot run {shlex.join(program)}; {cure}"
     return None
@@ -89,11 +88,11 @@ def _check_junk(junk: str) -> None:
         raise SpamnbError(f"spam cannot be filed in {junk}; make {parent}, and make it writable")
 
 
-def _check_filter(agent: str, command: str, probe: bytes, megabytes: float) -> None:
-    done = _run(command, probe, megabytes, _SECONDS_ALLOWED)
+def _check_filter(agent: str, command: str, megabytes: float) -> None:
+    done = _run(command, megabytes, _SECONDS_ALLOWED)
     header, _, rest = done.stdout.partition(b"\n")
-    if done.returncode or not header.startswith(b"X-Spamnb: ") or rest != probe:
-        if megabytes < math.inf and not _run(command, probe, math.inf, _SECONDS_ALLOWED).returncode:
+    if done.returncode or not header.startswith(b"X-Spamnb: ") or rest != PROBE:
+        if megabytes < math.inf and not _run(command, seconds=_SECONDS_ALLOWED).returncode:
             raise _too_little_memory("the filter", megabytes)
         cause = _last_error(done) or "it did not return the mail with a header; reinstall spamnb"
         raise SpamnbError(f"the filter fails under {agent} (status {done.returncode}): {cause}")
@@ -106,8 +105,8 @@ def _check_learning(program: list[str], model: str, megabytes: float) -> None:
         copy = shutil.copyfile(model, os.path.join(folder, "model.npz"))
         for label in ("--spam", "--ham"):  # taking a lesson back needs the most memory
             command = shlex.join([*program, "learn", label, "--quiet", "--model", copy])
-            if _run(command, _PROBE, megabytes).returncode:
-                if (unlimited := _run(command, _PROBE, math.inf)).returncode:
+            if _run(command, megabytes).returncode:
+                if (unlimited := _run(command)).returncode:
                     raise SpamnbError(f"learning fails under dovecot: {_last_error(unlimited)}")
                 raise _too_little_memory("learning", megabytes)
 
@@ -115,20 +114,20 @@ def _check_learning(program: list[str], model: str, megabytes: float) -> None:
 def _check_server() -> None:
     if not (spamc := find_program("spamc")):
         raise SpamnbError("spamc is not installed; Debian's package is `spamc`")
-    done = _run(shlex.join([spamc, "-x", "-U", postfix.SOCKET]), _PROBE, math.inf, _SECONDS_ALLOWED)
-    if not (done.stdout.startswith(b"X-Spamnb: ") and done.stdout.endswith(_PROBE)):
+    done = _run(shlex.join([spamc, "-x", "-U", postfix.SOCKET]), seconds=_SECONDS_ALLOWED)
+    if not (done.stdout.startswith(b"X-Spamnb: ") and done.stdout.endswith(PROBE)):
         cure = "start it with `systemctl start spamnb`, and run this check as its user"
         raise SpamnbError(f"spamnb does not answer on {postfix.SOCKET}; {cure}")
 
 
 def _run(
-    command: str, probe: bytes, megabytes: float, seconds: float | None = None
+    command: str, megabytes: float = math.inf, seconds: float | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     limit = f"ulimit -v {megabytes * 1024:.0f}; " if megabytes < math.inf else ""
     try:
         return subprocess.run(
             ["/bin/sh", "-c", limit + command],
-            input=probe,
+            input=PROBE,
             capture_output=True,
             cwd="/",
             umask=0o077,

@@ -3,10 +3,11 @@
 import logging
 import os
 
-from spamnb.classifying import explanation
+from spamnb.classifying import deliveries, explanation
 from spamnb.classifying.lists import ListedResult, SenderLists
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
+from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, header_length, stamp
 from spamnb.model.corrections import FORGET, counting
 from spamnb.model.model import Model
@@ -50,6 +51,7 @@ class Answerer:
     ) -> None:
         self.shared, self._users = shared, users
         self._cutoffs, self._may_learn, self._shows_clues = cutoffs, may_learn, shows_clues
+        History(shared.path).mark_shared()
         if shortage := shared.current().verdict_rule(cutoffs).shortage:
             log.warning(shortage)
 
@@ -61,31 +63,37 @@ class Answerer:
             return b"", "skipped"
         if request.verb == "TELL":
             return self._tell(request, message)
-        model, notes = self._model_for(request.user)
-        scored = model.classify(message, self._cutoffs)
-        result = self._lists_for(request.user).applied(scored, message)
+        try:
+            return self._judge(request, message)
+        except SpamnbError as error:  # unread lists: an allowed sender's mail must not be junked
+            raise Refusal(protocol.IO_ERROR, printable(str(error))) from None
+
+    def _judge(self, request: Request, message: bytes) -> tuple[bytes, str]:
+        # A user has lists and a history of their own even before they have a model.
+        own = self._users.path(request.user) if self._users and request.user else None
+        paths = [self.shared.path, own] if own else [self.shared.path]
+        history, (model, trouble, choice) = History(paths[-1]), self._model_for(request.user)
+        with deliveries.noting_failure(history):
+            scored = model.classify(message, self._cutoffs)
+            result = SenderLists(*paths).applied(scored, message)
+        deliveries.note_verdict(history, message, result)
+        if trouble:
+            history.note_failure(FILTERING, trouble)
         score = points(result, model.verdict_rule(self._cutoffs).spam_above)
         headers = {"Spam": f"{result.verdict == SPAM} ; {score:.1f} / {THRESHOLD}"}
         body = self._body(request, message, model, result, score)
-        return reply(request, headers, body), "; ".join([result.header, *scored.notes, *notes])
+        outcome = filter(None, [result.header, *scored.notes, trouble, choice])
+        return reply(request, headers, body), "; ".join(outcome)
 
-    def _model_for(self, user: str) -> tuple[Model, list[str]]:
-        """Choose the user's own model if it can be read, and say for the log which was chosen."""
+    def _model_for(self, user: str) -> tuple[Model, str, str]:
+        """Choose the user's own model if it can be read. Also give any error, and the choice."""
         if not self._users:
-            return self.shared.current(), []
+            return self.shared.current(), "", ""
         try:
             own = self._users.current(user) if user else None
         except SpamnbError as error:
-            return self.shared.current(), [str(error), "model=shared"]
-        return (own, ["model=own"]) if own else (self.shared.current(), ["model=shared"])
-
-    def _lists_for(self, user: str) -> SenderLists:
-        """Join the shared model's lists and the user's, who needs no model to have some."""
-        own = [self._users.path(user)] if self._users and user else []
-        try:
-            return SenderLists(self.shared.path, *own)
-        except SpamnbError as error:  # without them, an allowed sender's mail might be junked
-            raise Refusal(protocol.IO_ERROR, printable(str(error))) from None
+            return self.shared.current(), str(error), "model=shared"
+        return (own, "", "model=own") if own else (self.shared.current(), "", "model=shared")
 
     def _report(self, message: bytes, model: Model, result: Result) -> str:
         """Explain a verdict. The clues tell what mail a model has learned, so few may see them."""
@@ -98,10 +106,8 @@ class Answerer:
     def _body(
         self, request: Request, message: bytes, model: Model, result: Result, score: float
     ) -> bytes | None:
-        is_spam, symbol = (
-            result.verdict == SPAM,
-            f"SPAMNB_{result.verdict.upper().replace('-', '_')}",
-        )
+        is_spam = result.verdict == SPAM
+        symbol = f"SPAMNB_{result.verdict.upper().replace('-', '_')}"
         if request.verb == "CHECK":
             return None
         if request.verb == "SYMBOLS":

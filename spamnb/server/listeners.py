@@ -1,7 +1,7 @@
 """Open the listening socket. The protocol has no authentication, so this alone limits access."""
 
-import grp
 import os
+import shutil
 import socket
 import stat
 from collections.abc import Iterator
@@ -26,16 +26,18 @@ def tcp(host: str, port: int) -> Iterator[socket.socket]:
 
 @contextmanager
 def unix(path: str, group: str | None) -> Iterator[socket.socket]:
-    group_id = _group_id(group) if group else None
     with socket.socket(socket.AF_UNIX) as listener:
         previous_mask = os.umask(0o177)
         try:
             _remove_if_stale(path)
             listener.bind(path)
-            if group_id is not None:
-                os.chown(path, -1, group_id)
+            if group:
+                shutil.chown(path, group=int(group) if group.isdecimal() else group)
                 os.chmod(path, 0o660)
             listener.listen(_BACKLOG)
+        except (LookupError, OverflowError):
+            os.unlink(path)
+            raise SpamnbError(f"there is no group {group}; `id` lists yours") from None
         except OSError as error:
             cure = "choose a short path in a folder of yours, and a group that you are in"
             raise SpamnbError(f"cannot listen on {path}: {reason(error)}; {cure}") from None
@@ -49,13 +51,6 @@ def unix(path: str, group: str | None) -> Iterator[socket.socket]:
                 now = os.stat(path)  # a successor may have taken the name meanwhile
                 if (now.st_ino, now.st_mtime_ns) == (ours.st_ino, ours.st_mtime_ns):
                     os.unlink(path)
-
-
-def _group_id(group: str) -> int:
-    try:
-        return (grp.getgrgid(int(group)) if group.isdecimal() else grp.getgrnam(group)).gr_gid
-    except (KeyError, OverflowError):
-        raise SpamnbError(f"there is no group {group}; `id` lists yours") from None
 
 
 def _remove_if_stale(path: str) -> None:

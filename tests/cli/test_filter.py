@@ -10,19 +10,7 @@ import spamnb
 from spamnb.classifying.filtering import classify_once
 from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
-from tests.support import (
-    A_HAM,
-    A_SPAM,
-    COMMAND,
-    DATA,
-    HAM,
-    NEW,
-    SPAM,
-    UNSURE,
-    mail,
-    process,
-    read_all,
-)
+from tests.support import A_SPAM, COMMAND, DATA, HAM, NEW, SPAM, UNSURE, mail, process, read_all
 
 OURS = rb"X-Spamnb: (?:spam|ham|unsure); probability=[01]\.\d{4}\r?\n"
 PIECES = [
@@ -81,15 +69,16 @@ def test_the_command_keeps_every_byte_in_an_empty_environment(trained):
     "arguments",
     [
         ["-m", "missing.npz"],
-        ["-m", A_HAM],
+        ["-m", "mail.eml"],
         ["--nonsense"],
         ["--spam-cutoff", "2"],
         ["--ham-cutoff", "x"],
     ],
 )
-def test_any_failure_passes_the_mail_on(arguments, model):
+def test_any_failure_passes_the_mail_on(arguments, model, tmp_path):
     raw = b"X-Spamnb: old\n" + A_SPAM.read_bytes()
-    done = process("filter", *arguments, stdin=raw)
+    (tmp_path / "mail.eml").write_bytes(raw)
+    done = process("filter", *arguments, stdin=raw, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (75, raw, 1)
 
 

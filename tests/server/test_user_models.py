@@ -81,7 +81,7 @@ def test_any_name_gets_its_own_file_inside_the_folder(server, users, tmp_path):
         assert not calls_it_spam(server, name), name
     assert len(models_in(users)) == len(names)
     assert "a.b+c@example.org.npz" in models_in(users)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path != users} == outside
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == outside
 
 
 def test_case_and_unicode_form_do_not_make_another_user(server, users):
