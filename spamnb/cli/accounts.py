@@ -49,6 +49,8 @@ def access_options(command: Callable[..., Any]) -> Callable[..., Any]:
         if account == "":  # an unset variable in a script must not mean this directory
             raise click.UsageError("The account's name is empty.")
         access = Access(account or "", password_command, xoauth2, junk, dict(map(_role, roles)))
+        if any(access.choices[name] != role for name, role in map(_role, roles)):
+            raise click.UsageError("A folder is given two roles; choose one.")
         return command(account=access, **others)
 
     for option in reversed(_OPTIONS):

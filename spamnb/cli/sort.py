@@ -9,7 +9,7 @@ import click
 from spamnb.cli import accounts, common
 from spamnb.sorting import saved
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import SETTLE_DAYS, Options, Requests
+from spamnb.sorting.options import OFF, SETTLE_DAYS, Options, Requests
 
 _request_options = common.together(
     click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing."),
@@ -27,8 +27,11 @@ _request_options = common.together(
         help="File new mail that belongs in this folder. Repeatable, and remembered.",
     ),
     click.option("--unfile", multiple=True, metavar="FOLDER", help="Stop filing in this folder."),
+    click.option(
+        "--unsure", metavar="FOLDER", help=f"File unsure mail there, or '{OFF}'. Remembered."
+    ),
     common.gathered(
-        "requests", Requests, "dry_run", "accept", "file_misplaced", "learn_all", "file", "unfile"
+        "requests", Requests, *"dry_run accept file_misplaced learn_all file unfile unsure".split()
     ),
 )
 
@@ -37,6 +40,7 @@ _request_options = common.together(
 @click.argument("account", required=False, type=common.ANY_PATH)
 @accounts.junk_option
 @accounts.access_options
+@click.option("--on-login-failure", metavar="CMD", help="Runs when the login fails, to tell you.")
 @click.option("--save", metavar="NAME", help="Save the account and its options under this name.")
 @click.option("--watch", "watching", is_flag=True, help="Keep sorting as mail arrives.")
 @_request_options
@@ -57,6 +61,7 @@ _request_options = common.together(
 @common.jobs_option
 def sort(
     account: Access,
+    on_login_failure: str | None,
     save: str | None,
     watching: bool,
     requests: Requests,
@@ -88,20 +93,42 @@ def sort(
         raise click.UsageError("A dry run remembers nothing, so it cannot --watch or --save.")
     if save is not None and not saved.could_be_a_name(save):
         raise click.UsageError("--save takes a name of letters, digits, - and _.")
+    account = account._replace(on_login_failure=on_login_failure)
+    unsure = [] if requests.unsure in (None, OFF) else [requests.unsure]
+    uses = [set(names) for names in (requests.file, requests.unfile, unsure)]
+    if sum(map(len, uses)) > len(set().union(*uses)):
+        raise click.UsageError("Give a folder to only one of --file, --unfile and --unsure.")
     chosen = _accounts_named(account.location)
-    is_remembered = account.choices or requests.file or requests.unfile
-    if len(chosen) > 1 and (is_remembered or save or any(account)):
+    if len(chosen) > 1 and (any(uses) or save or any(account)):
         raise click.UsageError("Those options are for one account; name it.")
     requests = requests._replace(always_advise=sys.stdout.isatty())
     todo = []
-    for known in chosen:
+    for known in [_to_save_as(save, chosen[0])] if save else chosen:
         options = _overridden(known, Options(account, model, 0, encoder, None, log_text), settle)
-        # What is remembered goes in the saved account too, or that would take it back next time.
-        updates_saved = bool(is_remembered or log_text is not None) and not requests.dry_run
         shown = options._replace(name=save or options.name)
         printer = Printer(shown, as_json, requests.dry_run, among_others=len(chosen) > 1)
-        todo.append(Job(options, requests, printer, jobs, watching, save, updates_saved))
+        named = (*account.choices, *requests.file, *requests.unfile)
+        # Under another model the account has another file, which must not take its settings.
+        has_settings = known.access.choices or (known.file, known.logs_text) != (None, None)
+        takes_over = bool(has_settings) and (save is not None or model in (None, known.model))
+        todo.append(Job(options, requests, printer, jobs, watching, save, named, takes_over))
     return run_all(todo)
+
+
+def _to_save_as(name: str, given: Options) -> Options:
+    """Give the options that saving starts from. A name is for one account, which has one name."""
+    address = given.access.account().name
+    for other in saved.saved_accounts().values():
+        is_same_account = other.access.account().name == address
+        if is_same_account and other.name == name:
+            return other
+        if is_same_account or other.name == name:
+            cure = f"Use the name {other.name}" if is_same_account else "Choose another name"
+            raise click.UsageError(
+                f"{other.access.account().name} is already saved as {other.name}. "
+                f"{cure}, or edit {saved.accounts_path()}."
+            )
+    return given
 
 
 def _accounts_named(name: str) -> list[Options]:
@@ -122,6 +149,7 @@ def _overridden(known: Options, given: Options, settle: float | None) -> Options
     access = old._replace(
         password_command=new.password_command or old.password_command,
         xoauth2=new.xoauth2 or old.xoauth2,
+        on_login_failure=new.on_login_failure or old.on_login_failure,
         junk=new.junk or old.junk,
         roles={**old.roles, **new.roles},
     )

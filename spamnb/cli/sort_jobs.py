@@ -16,9 +16,10 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.sorting import saved
+from spamnb.sorting import roles, saved
+from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.learner import Learner
-from spamnb.sorting.options import Options, Requests
+from spamnb.sorting.options import OFF, Options, Requests
 from spamnb.sorting.runner import Runner
 from spamnb.sorting.watch import watch
 
@@ -36,29 +37,56 @@ class Job(NamedTuple):
     processes: int = 1
     watching: bool = False
     save_as: str | None = None
-    updates_saved: bool = False
-    """Whether options that are remembered must go into the saved account."""
+    named_folders: Sequence[str] = ()
+    """Those on the command line, which must exist."""
+    takes_over_settings: bool = False
+    """Whether accounts.toml has settings that belong in the account's own file."""
 
     def run(self) -> None:
         path, printer = model_path(self.options.model), self.printer
         settings = _first_settings(path, self.options.encoder)
         learner = Learner(path, settings, self.processes, self.requests.dry_run)
         runner = Runner(self.options, self.requests, learner, printer.show, _progress)
+        prepare, take_over = cache(lambda: self._prepare(runner)), cache(self._take_over_settings)
+
+        def after_run() -> None:
+            take_over()
+            if not self.requests.only_undo:
+                printer.end_run(even_if_idle=sys.stdout.isatty() and not self.watching)
+
         if self.watching:
-            save_once = cache(lambda: self._save(runner))
             with suppress(KeyboardInterrupt), _on_signal(runner.stop):
-                watch(runner, save_once, lambda: printer.end_run(even_if_idle=False))
+                watch(runner, prepare, after_run)
             return
         with _on_signal(runner.stop), runner.connected():
-            self._save(runner)
+            prepare()
             runner.run()
-        if not self.requests.only_undo:
-            printer.end_run(even_if_idle=sys.stdout.isatty())
+            after_run()
 
-    def _save(self, runner: Runner) -> None:
-        """Save the account, if that is asked for. The connected runner checks its options."""
-        if name := self.save_as or (self.updates_saved and self.options.name):
-            saved.save(name, _portable(runner.options_to_save()), only_remembered=not self.save_as)
+    def _prepare(self, runner: Runner) -> None:
+        """Check the command line against the account. Then make the unsure folder, and save."""
+        unsure = None if self.requests.unsure == OFF else self.requests.unsure
+        if not (self.named_folders or self.save_as or unsure is not None):
+            return
+        folders = runner.account.folders()
+        for name in self.named_folders:
+            roles.find(folders, name)
+        runner.options_to_save()
+        if unsure is not None:
+            exists = roles.matching(folders, unsure) or not unsure or self.requests.dry_run
+            folder = roles.find(folders, unsure) if exists else Folder(unsure, "")
+            roles.check_can_be_filed_in(folder, roles.assign_roles([folder], {}, {})[folder])
+            if not exists:
+                runner.account.create_folder(unsure)
+        if self.save_as:
+            saved.save(self.save_as, _portable(self.options))
+
+    def _take_over_settings(self) -> None:
+        """Leave the account's file as the only owner of what a run has now put in it."""
+        if self.takes_over_settings and self.options.name and not self.requests.dry_run:
+            with suppress(SpamnbError, OSError):  # a file that is read-only keeps the last word
+                saved.drop_remembered(self.options.name)
+                warn("the settings of folders and of the log have moved to the account's own file")
 
     def run_among_others(self) -> int:
         """Run, and report a failure instead of raising it. Give the exit status."""

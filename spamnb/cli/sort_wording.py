@@ -5,7 +5,7 @@ from typing import Any
 
 from spamnb.sorting.events import Event, Kind, Topic
 from spamnb.sorting.life import Reason
-from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, VIEW
+from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, UNSURE, VIEW
 from spamnb.text import tally
 
 _ROLES = {
@@ -13,6 +13,7 @@ _ROLES = {
     JUNK: "spam",
     HAM: "ham",
     ALL: "ham, unless it is in another folder too",
+    UNSURE: "gets unsure mail, which teaches once you move it out",
     SENT: "correspondents",
     TRASH: "ignored, as trash",
     DRAFTS: "ignored, as drafts",
@@ -21,8 +22,10 @@ _ROLES = {
 _REASONS = {
     Reason.FOUND: "found in its folder",
     Reason.JUNKED: "moved to Junk",
+    Reason.JUNKED_UNREAD: "moved to Junk",
     Reason.FOUND_IN_JUNK: "found in Junk",
     Reason.RESCUED: "moved out of Junk",
+    Reason.MOVED_FROM_UNSURE: "moved out of the unsure folder",
     Reason.ARCHIVED: "archived",
     Reason.MOVED_TO_FOLDER: "put in its folder",
     Reason.MOVED_FROM_FOLDER: "moved out of its folder",
@@ -41,9 +44,12 @@ _REASONS = {
     Reason.REPLY: "it answers your own message",
     Reason.BOUNCE: "it returns a message that you sent",
     Reason.OWN_MESSAGE: "you sent it",
+    Reason.ALLOWED: "its sender is allowed",
+    Reason.BLOCKED: "its sender is blocked",
     Reason.LOOKS_LIKE_SPAM: "it looks like spam",
     Reason.SENDER_JUNKED: "you have junked this sender twice",
     Reason.BELONGS_THERE: "it is like that folder's mail",
+    Reason.UNSURE: "it may be spam",
 }
 """Scripts read these in `--json`, so they must not change."""
 _NOTES = {
@@ -64,7 +70,8 @@ _NOTES = {
     "say what it holds with --role NAME=junk or --role NAME=ham",
     Topic.GOOD_MAIL_IN_JUNK: "Junk holds {messages} that may be good mail; "
     "see `spamnb log --misplaced`, and move out what you want",
-    Topic.HELD: "lessons are held for {messages}, since too many became {label} at once; "
+    Topic.HELD: "lessons are held for {messages}, since too many became {label} at once, "
+    "and no more is filed in a --file folder that they left; "
     "move back any that are not {label}, and apply the rest with `{sort} --accept`",
     Topic.HELD_DROPPED: "dropped {count:,} held lessons; their mail stays where it is",
     Topic.INTERRUPTED: "stopped part way; the next run goes on from here",
@@ -74,8 +81,8 @@ _NOTES = {
     Topic.LEFT_OUT: "{count:,} older messages are left for later runs, "
     "which go on with them by themselves",
     Topic.NEVER_RUN: "no run has ended yet; run `{sort}`",
-    Topic.NO_SUCH_FOLDER: "the saved account names a folder {folder} that cannot be used; "
-    "correct the name in accounts.toml",
+    Topic.NO_SUCH_FOLDER: "accounts.toml named a folder {folder} that cannot be used; "
+    "give the right one to `{sort}` with --file, --junk or --role",
     Topic.RETRYING: "{cause}; trying again in {seconds} s",
     Topic.SPAM_IN_INBOX: "the inbox holds {messages} that may be spam; "
     "see `spamnb log --misplaced`, and move the spam to Junk{or_file}",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.account import SEEN
-from spamnb.stores.folders import INBOX, JUNK
+from spamnb.stores.folders import ALL, INBOX, JUNK, UNSURE
 
 
 class Stage(StrEnum):
@@ -20,7 +20,7 @@ class Stage(StrEnum):
     MOVING = auto()
     """Our move to its `destination`."""
     UNREAD = auto()
-    """The user, to read it in the inbox."""
+    """The user, to read it. Until then, the place where it lies says nothing."""
     SETTLING = auto()
     """Time. If nobody objects, the place where it lies becomes its lesson."""
     DUE = auto()
@@ -49,8 +49,10 @@ class Reason(StrEnum):
     # Why a lesson is taught.
     FOUND = auto()
     JUNKED = auto()
+    JUNKED_UNREAD = auto()
     FOUND_IN_JUNK = auto()
     RESCUED = auto()
+    MOVED_FROM_UNSURE = auto()
     ARCHIVED = auto()
     MOVED_TO_FOLDER = auto()
     MOVED_FROM_FOLDER = auto()
@@ -70,14 +72,17 @@ class Reason(StrEnum):
     REPLY = auto()
     BOUNCE = auto()
     OWN_MESSAGE = auto()
+    ALLOWED = auto()
     # Why mail is filed.
     LOOKS_LIKE_SPAM = auto()
     SENDER_JUNKED = auto()
+    BLOCKED = auto()
     BELONGS_THERE = auto()
+    UNSURE = auto()
 
 
-JUNKINGS = (Reason.JUNKED, Reason.MARKED_JUNK)
-RESCUES = (Reason.RESCUED, Reason.MARKED_NOT_JUNK)
+JUNKINGS = (Reason.JUNKED, Reason.JUNKED_UNREAD, Reason.MARKED_JUNK)
+RESCUES = (Reason.RESCUED, Reason.MOVED_FROM_UNSURE, Reason.MARKED_NOT_JUNK)
 """The lessons that also count against a message's sender, and for them."""
 
 
@@ -98,8 +103,8 @@ class Place(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The class of mail that rightly lies here."""
-        return SPAM if self.role == JUNK else self.folder_class or HAM
+        """The class of mail that rightly lies here; or "unsure", which is no class."""
+        return {JUNK: SPAM, UNSURE: UNSURE}.get(self.role) or self.folder_class or HAM
 
 
 class CopySeen(NamedTuple):
@@ -134,7 +139,7 @@ class Message:
     route: bytes = b""
     """A digest of its last hop, which tells a second delivery from a move."""
     sender: bytes | None = None
-    """A digest of its sender's address; None if it has none, or was forged."""
+    """A digest of its sender; None if it has none, or was forged."""
 
     lesson: Lesson | None = None
     """While it is DUE or HELD; and if a held lesson was dropped, until the message moves back."""
@@ -146,7 +151,7 @@ class Message:
     counted_at: float | None = None
     """When it came as new mail, by the wall clock. Only such mail counts in `status`."""
     verdict: str | None = None
-    """The model's, when it was NEW."""
+    """The model's, when it was NEW. None if a list overruled it, or the user put the mail back."""
     seems_misplaced: bool = False
     """Whether it looks like spam outside Junk, or like good mail inside."""
     guess: str | None = None
@@ -173,15 +178,17 @@ class Message:
 
     def resting(self) -> "Message":
         """Leave the message be for now: learned, or waiting to be read or to settle."""
-        unread = self.place.role == INBOX and not self.flags & SEEN
-        stage = Stage.DONE if self.label else Stage.UNREAD if unread else Stage.SETTLING
+        unread = self.place.role in (INBOX, ALL, UNSURE) and not self.flags & SEEN
+        is_done = self.label or (self.place.role == UNSURE and not unread)
+        stage = Stage.DONE if is_done else Stage.UNREAD if unread else Stage.SETTLING
         return replace(self, stage=stage, lesson=None, destination=None)
 
     def after_move(self) -> "Message":
         """Give the message as it is once our move has been made."""
-        if self.destination == HAM:  # undone, and left alone from now on
+        if self.destination == HAM:  # undone or allowed, and left alone from now on
             return replace(self, place=Place(INBOX), stage=Stage.DONE, destination=None)
-        place = Place(JUNK) if self.destination == SPAM else Place(HAM, self.destination or "")
+        role = {SPAM: JUNK, UNSURE: UNSURE}.get(self.destination or "")
+        place = Place(role) if role else Place(HAM, self.destination or "")
         filed = replace(self, place=place, filed_as=self.destination).resting()
         # What was filed for its sender alone may read like good mail, and must not teach.
         by_sender = self.destination == SPAM and self.verdict != SPAM

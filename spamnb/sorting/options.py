@@ -5,17 +5,18 @@ from typing import NamedTuple
 from spamnb.sorting.accounts.access import Access
 
 SETTLE_DAYS = 7.0
+OFF = "off"
 
 
 class Options(NamedTuple):
-    """An account with the options that `--save` keeps."""
+    """An account with its options. `saved.py` says which of them `--save` keeps."""
 
     access: Access
     model: str | None = None
     settle_days: float = SETTLE_DAYS
     encoder: str | None = None
     file: tuple[str, ...] | None = None
-    """All the folders to file wanted mail in. None leaves them as they were."""
+    """All the folders to file wanted mail in, if accounts.toml still lists them."""
     logs_text: bool | None = None
     """None leaves it as it was."""
     name: str | None = None
@@ -23,7 +24,7 @@ class Options(NamedTuple):
 
 
 class Requests(NamedTuple):
-    """What the user asks for this once."""
+    """What the user asks for this once. The account's file remembers what is meant to last."""
 
     dry_run: bool = False
     accept: bool = False
@@ -32,6 +33,8 @@ class Requests(NamedTuple):
     file: tuple[str, ...] = ()
     unfile: tuple[str, ...] = ()
     """Folders to add to those that wanted mail is filed in, and to take off."""
+    unsure: str | None = None
+    """The folder for unsure mail from now on, or OFF."""
     only_undo: bool = False
     """Carry out `undo`, and leave new mail and settling to the next run."""
     always_advise: bool = False

@@ -14,10 +14,10 @@ from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, VI
 CHOICES = {"ham": HAM, "junk": JUNK, "sent": SENT, "ignore": VIEW}
 """The roles that the user may give, by their names on the command line."""
 CHOICE_OF = {role: choice for choice, role in CHOICES.items()}
-TEACHING = (INBOX, JUNK, HAM, ALL)
+TEACHING = (INBOX, JUNK, HAM, ALL, UNSURE)
 """The roles whose mail can become lessons. Of other mail, only the header is read."""
 # A subfolder of Junk is ignored, since it may as well be "Not spam" as "Old".
-_OF_SUBFOLDERS = {TRASH: TRASH, DRAFTS: DRAFTS, SENT: SENT, VIEW: VIEW, JUNK: VIEW}
+_OF_SUBFOLDERS = {TRASH: TRASH, DRAFTS: DRAFTS, SENT: SENT, VIEW: VIEW, JUNK: VIEW, UNSURE: VIEW}
 _GMAIL = ("[Gmail]", "[Google Mail]")  # whatever else it keeps here is a view
 
 
@@ -73,28 +73,31 @@ def likeliest_junk(candidates: Iterable[Folder]) -> Folder | None:
     return min(candidates, key=doubt, default=None)
 
 
-def find(folders: Collection[Folder], name: str) -> Folder:
-    """Find the folder that a name means: as shown, as the store spells it, or without parents."""
+def matching(folders: Collection[Folder], name: str) -> list[Folder]:
+    """Give the folders with a name: as shown, as the store spells it, or without parents."""
     wanted = unicodedata.normalize("NFC", name).rstrip("/")
     loosely = "/" + wanted.casefold().replace(".", "/").lstrip("/")
-    for found in (
-        [one for one in folders if wanted in (one.name, one.place)],
-        [one for one in folders if f"/{one.name}".casefold().replace(".", "/").endswith(loosely)],
-    ):
-        if len(found) == 1:
-            if found[0].declared == INBOX:
-                raise SpamnbError("the inbox cannot have another role; name a different folder")
-            return found[0]
-    listed = ", ".join(folder.name for folder in found or folders)
-    raise SpamnbError(f"no single folder is called {name!r}; create it, or choose from: {listed}")
+    return [one for one in folders if wanted in (one.name, one.place)] or [
+        one for one in folders if f"/{one.name}".casefold().replace(".", "/").endswith(loosely)
+    ]
+
+
+def find(folders: Collection[Folder], name: str) -> Folder:
+    """Find the one folder that a name means."""
+    found = matching(folders, name)
+    if len(found) != 1:
+        ours = ", ".join(folder.name for folder in found or folders)
+        raise SpamnbError(f"no single folder is called {name!r}; create it, or choose from: {ours}")
+    if found[0].declared == INBOX:
+        raise SpamnbError("the inbox cannot have another role; name a different folder")
+    return found[0]
 
 
 def check_can_be_filed_in(folder: Folder, role: str) -> None:
-    """Refuse a folder for --file that is meant for something else."""
+    """Refuse a folder for --file or --unsure that is meant for something else."""
     if role not in (HAM, VIEW):
         raise SpamnbError(
-            f"{folder.name} has the role {role}, so wanted mail cannot be filed in it; "
-            "give --file another folder"
+            f"{folder.name} has the role {role}, so that mail cannot go there; name another folder"
         )
 
 

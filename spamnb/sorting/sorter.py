@@ -8,10 +8,10 @@ from spamnb.model.location import file_version
 from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.life import Message, Stage
 from spamnb.sorting.run import Run
-from spamnb.sorting.steps import interpret, reteach, undo
+from spamnb.sorting.steps import interpret, reteach, spam_folders, undo
 from spamnb.sorting.steps.download import ROUND_SECONDS, Downloader, Progress, is_backlog
 from spamnb.sorting.steps.interpret import Reversal
-from spamnb.sorting.steps.judge import judge
+from spamnb.sorting.steps.judge import judge, plan_second_look
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.move import Mover
 from spamnb.sorting.steps.report import RunReport
@@ -55,6 +55,7 @@ class Sorter:
             if self.look.layout.new_classes:
                 reteach.guess_again(self._run)
         self._downloader.download()
+        spam_folders.ignore_spam_folders(self._run, self.look.layout)
 
     def _work_out_what_happened(self) -> None:
         """Step 2: turn changes, time and the user's requests into lessons that are due."""
@@ -76,7 +77,8 @@ class Sorter:
 
     def _teach(self) -> list[Message]:
         """Step 3: teach what is due. Give the messages that another round must download."""
-        self._report.count(teach(self._run))
+        self._report.count(taught := teach(self._run))
+        plan_second_look(self._run, taught)
         waiting = [] if self.look.interruption else self._downloader.waiting()
         if not waiting:
             self._report.report_lessons(is_whole=not self.look.interruption)

@@ -52,6 +52,11 @@ def stamped_spam_on_delivery(header: Header) -> bool:
     return next(names, b"") == _OURS and stamp_of(header) == b"spam"
 
 
+def blocked_on_delivery(header: Header) -> bool:
+    """Say whether the list of blocked senders gave our own filter its verdict."""
+    return header.get(_OURS).rstrip().endswith(b"; list=block")
+
+
 def is_placeholder(header: Header) -> bool:
     """Say whether Exchange made this up in place of an appointment, a contact or a task."""
     sender = header.get(b"from")

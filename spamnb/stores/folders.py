@@ -6,6 +6,8 @@ import unicodedata
 INBOX, JUNK, TRASH, DRAFTS, SENT, HAM = "inbox junk trash drafts sent ham".split()
 ALL = "all"
 """A folder that shows all mail, such as Gmail's All Mail."""
+UNSURE = "unsure"
+"""The folder that was given to `sort --unsure`. Without that, its name makes it a VIEW."""
 VIEW = "view"
 """A folder to ignore: it shows mail that is kept elsewhere, or holds what is no mail."""
 
@@ -69,7 +71,7 @@ NAMES = {
     VIEW: _names("""
         starred|flagged|snoozed|virtual|notes|calendar|contacts|tasks|sync issues
         conversation history|rss feeds|markiert|notizen|kalender|kontakte|aufgaben|met ster
-        destacados|com estrela|помеченные|スター付き|已加星标|별표편지함
+        destacados|com estrela|помеченные|スター付き|已加星标|별표편지함|unsure
     """),
 }
 """In lower case, and for each role the usual name first."""
@@ -93,7 +95,8 @@ def is_archive(name: str) -> bool:
 
 def speaks_of_spam(name: str) -> bool:
     """Say whether a name such as "Missed Spam" or "LearnJunk" has a word for spam in it."""
-    return any(word in _folded(name) for word in (*NAMES[JUNK], "bulk", "phish", "quarant"))
+    words = *NAMES[JUNK], "bulk", "phish", "quarant", "rejects"  # the last is mox's
+    return any(word in _folded(name) for word in words)
 
 
 def _folded(name: str) -> str:

@@ -1,7 +1,6 @@
 """Filing wanted mail into the folders that were given to --file."""
 
 import random
-import tomllib
 
 import pytest
 
@@ -157,24 +156,37 @@ def test_a_folder_can_be_renamed_and_taken_off_the_list(user, sort, filing):
 
 
 @only("maildir")
-def test_a_saved_account_keeps_its_list(user, cli, filing, tmp_path):
-    def saved():
-        return tomllib.loads((tmp_path / ".config/spamnb/accounts.toml").read_text())["home"][
-            "file"
-        ]
-
+def test_a_list_in_accounts_toml_moves_to_the_accounts_file(user, cli, furnished, tmp_path):
     cli("sort", user.root, "--save", "home")
-    assert saved() == list(TOPICS)
+    path = tmp_path / ".config/spamnb/accounts.toml"
+    without = path.read_text()
+    path.write_text(without + 'file = ["Receipts", "Новости"]\n')
+    cli("sort", "--dry-run")
+    assert path.read_text() != without
+    cli("sort")
+    assert path.read_text() == without
     cli("sort", "home", "--unfile", "receipts")
-    receipt = user.deliver(about("Receipts"))
-    cli("sort")
-    assert (saved(), user.where(receipt)) == (["Новости"], ["INBOX"])
     user.rename("Новости", "News")
-    cli("sort")
-    news = user.deliver(about("Новости"))
-    assert "accounts.toml" in cli("sort").err
-    cli("sort", "home", "--file", "Receipts")
-    assert (saved(), user.where(news)) == (["News", "Receipts"], ["News"])
+    receipt, news = user.deliver(about("Receipts")), user.deliver(about("Новости"))
+    assert (cli("sort").err, user.where(receipt), user.where(news)) == ("", ["INBOX"], ["News"])
+
+
+@only("maildir")
+def test_nothing_is_filed_in_a_folder_while_corrections_against_it_are_held(user, sort, filing):
+    def arrives(folder):
+        raw = user.deliver(about(folder))
+        sort()
+        return user.where(raw)
+
+    user.create("Taxes")
+    filed = [user.deliver(about("Receipts")) for _ in range(40)]
+    sort()
+    for raw in filed:
+        user.move(raw, "Receipts", "Taxes")
+    assert (arrives("Receipts"), arrives("Новости")) == (["INBOX"], ["Новости"])
+    for raw in filed:
+        user.move(raw, "Taxes", "Receipts")
+    assert arrives("Receipts") == ["Receipts"]
 
 
 @only("maildir")

@@ -44,7 +44,7 @@ def test_moves_of_known_mail_teach_once(user, sort, has_run):
     user.move(MAIL["no blank line"], "Archive", "Nonsense")
     user.move(MAIL["rescued"], "INBOX", "Archive")
     user.move(HAMS[0], "Archive", "INBOX")
-    assert lessons(sort()) == [("ham", "moved out of Junk"), ("spam", "moved to Junk")]
+    assert sorted(lessons(sort())) == [("ham", "moved out of Junk"), ("spam", "moved to Junk")]
     assert (spamnb.load().messages, sort()) == ({"ham": 14, "spam": 14}, [])
 
 

@@ -1,6 +1,10 @@
 """What hosts' folders, labels and keywords mean, and what they must not teach."""
 
+import email.utils
+import os
 import re
+import shutil
+import time
 
 import pytest
 
@@ -25,7 +29,7 @@ ROLES = {
     "sent": "Sent Messages|[Gmail]/Sent Mail|Sent/2019|Archive/Sent|Gesendete Elemente|已发送",
     "drafts": "Draft|Outbox|Templates|Scheduled",
     "all": "All Mail|[Gmail]/All Mail|[Google Mail]/Alle Nachrichten",
-    "view": "Bulk|LearnSpam|Missed Spam|Not spam|Junk/Old|Phishing|Quarantäne|Работа/Старый спам"
+    "view": "Bulk|LearnSpam|Missed Spam|Not spam|Junk/Old|Phishing|Rejects|Unsure|Quarantäne|Работа/Старый спам"
     "|Missed Spam/2020|Calendar/Birthdays|Notes/2020|Sync Issues/Conflicts|[Gmail]/Wichtig",
     "ham": "Archive|Archive/2020|Labels/Work|Folders/Bills|Sentences|Bingo|INBOX/Family|仕事",
 }
@@ -202,3 +206,78 @@ def test_all_mail_given_the_role_ham_does_not_make_new_spam_ham(user, sort, met)
     user.copy(spam, "INBOX", "All Mail")
     sort("--role", "All Mail=ham")
     assert (label_of(spam), user.where(spam)) == (None, ["All Mail", "Junk"])
+
+
+@ON_DISK_AND_ON_A_SERVER
+def test_mail_that_gmail_archives_in_place_of_deleting_is_not_ham(user, sort, met):
+    seen_first = user.deliver(a_ham())
+    user.copy(seen_first, "INBOX", "All Mail")
+    sort()
+    user.expunge("INBOX", seen_first)
+    user.add("All Mail", a_ham())
+    assert lessons(sort() + sort("--settle", 0)) == []
+
+
+@only("maildir")
+def test_a_folder_that_comes_back_from_trash_teaches_again(user, sort, met):
+    user.add("Work", a_ham(), SEEN)
+    sort()
+    user.rename("Work", "Trash/Work")
+    assert roles(sort()) == {"Trash/Work": "trash"}
+    user.rename("Trash/Work", "Work")
+    user.add("Work", new := a_ham(), SEEN)
+    assert (roles(sort()), label_of(new)) == ({"Work": "ham"}, "ham")
+
+
+@pytest.mark.parametrize("others", [0, 10])
+@only("maildir")
+def test_a_deleted_junk_passes_its_role_to_no_folder(user, sort, met, others):
+    rescued, *_ = (user.deliver(a_spam()) for _ in range(1 + others))
+    sort()
+    sort()
+    user.create("Bank")
+    user.move(rescued, "Junk", "Bank")
+    shutil.rmtree(user.path("Junk"))
+    assert (roles(sort()), label_of(rescued)) == ({"Bank": "ham"}, "ham")
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+@only("maildir")
+def test_a_folder_full_of_spam_is_not_learned_as_ham(user, sort, has_model):
+    if not has_model:
+        os.unlink(os.environ["SPAMNB_MODEL"])
+    user.furnish()
+    mail = {"Stuff": [a_spam() for _ in range(20)], "Work": [a_ham() for _ in range(20)]}
+    for folder, own in mail.items():
+        user.create(folder)
+        for raw in own:
+            user.add(folder, raw, SEEN)
+    assert any("Stuff holds spam" in event.get("text", "") for event in sort())
+    assert [set(map(label_of, own)) for own in mail.values()] == [{None}, {"ham"}]
+
+
+@only("maildir")
+def test_a_backups_copy_in_junk_does_not_reverse_a_rescue(user, sort, met):
+    user.add("Junk", raw := a_ham())
+    sort()
+    user.move(raw, "Junk", "INBOX")
+    sort()
+    user.add("Junk", raw)
+    assert lessons(sort() + sort("--settle", 0)) == []
+    user.move(raw, "INBOX", "Work")
+    assert lessons(sort() + sort("--settle", 0)) == []
+    user.expunge("Junk", raw)
+    sort()
+    user.move(raw, "Work", "Junk")
+    assert lessons(sort()) == [("spam", "moved to Junk")]
+
+
+@only("maildir")
+def test_an_import_that_dates_old_mail_today_is_not_filed(user, sort, met):
+    def received(days_ago):
+        date = email.utils.formatdate(time.time() - days_ago * 86_400)
+        return user.deliver(a_spam(headers=f"Received: from a by mx.example.org; {date}\n"))
+
+    mail = [received(900), received(20), received(2), received(0)]
+    sort()
+    assert [user.where(raw)[0] for raw in mail] == ["INBOX", "INBOX", "Junk", "Junk"]

@@ -33,14 +33,23 @@ def followed(was, now, **fields):
 @pytest.mark.parametrize(
     ("was", "now", "lesson"),
     [
-        ("inbox", copies("junk"), Lesson("spam", Reason.JUNKED)),
-        ("inbox", copies("junk", "all"), Lesson("spam", Reason.JUNKED)),
+        ("inbox", copies("junk"), Lesson("spam", Reason.JUNKED_UNREAD)),
+        ("inbox", copies("junk", "all", flags=SEEN), Lesson("spam", Reason.JUNKED)),
         ("junk", copies("inbox"), Lesson("ham", Reason.RESCUED)),
         ("junk", copies(NEWS), Lesson("news", Reason.RESCUED)),
         ("junk", copies("inbox", "junk"), None),
         ("junk", copies("all", appeared=0), None),
         ("inbox", copies("ham"), Lesson("ham", Reason.ARCHIVED)),
-        ("inbox", copies("all", appeared=0), Lesson("ham", Reason.ARCHIVED, certain=False)),
+        ("inbox", copies("all", flags=SEEN, appeared=0), Lesson("ham", Reason.ARCHIVED, False)),
+        ("inbox", copies("all", appeared=0), None),
+        ("inbox", copies("all"), None),
+        ("inbox", copies("ham", "all", appeared=0), None),
+        ("inbox", copies("unsure"), None),
+        ("junk", copies("unsure"), None),
+        ("unsure", copies("inbox"), Lesson("ham", Reason.MOVED_FROM_UNSURE)),
+        ("unsure", copies(NEWS), Lesson("news", Reason.MOVED_FROM_UNSURE)),
+        ("unsure", copies("junk", flags=SEEN), Lesson("spam", Reason.JUNKED)),
+        ("unsure", copies("trash"), None),
         ("inbox", copies("inbox", "ham"), None),
         ("inbox", copies("trash", "ham"), None),
         ("inbox", copies("view", "all"), None),
@@ -65,7 +74,9 @@ def test_a_keyword_from_before_the_mail_was_read_never_counts():
     assert followed("inbox", now, flags=MARKED_NOT_JUNK).lesson is None
 
 
-ROLES = st.sampled_from(["inbox", "junk", "ham", "all", "sent", "trash", "drafts", "view"])
+ROLES = st.sampled_from(
+    ["inbox", "junk", "ham", "all", "sent", "trash", "drafts", "view", "unsure"]
+)
 
 
 @given(ROLES, st.lists(ROLES), st.integers(0, 63))
@@ -90,22 +101,24 @@ def test_an_uncertain_lesson_never_goes_against_the_model(reason, label):
 
 @given(
     st.builds(
-        verdicts.Evidence,
+        verdicts.Grounds,
         st.sampled_from(["ham", "spam", "unsure", "news"]),
         st.booleans(),
         st.sampled_from([None, Reason.WRITTEN_TO]),
         st.booleans(),
         st.sampled_from([None, "news"]),
         st.booleans(),
+        st.booleans(),
+        st.sampled_from([None, Reason.ALLOWED]),
     )
 )
-def test_only_unprotected_new_mail_goes_to_junk_and_spam_goes_nowhere_else(evidence):
-    decision = verdicts.decide(Place("inbox"), evidence) or verdicts.Decision(Kind.KEPT)
+def test_only_unprotected_new_mail_goes_to_junk_and_spam_goes_nowhere_else(grounds):
+    decision = verdicts.decide(Place("inbox"), grounds) or verdicts.Decision(Kind.KEPT)
     if decision.destination:
-        assert evidence.may_be_filed
-    if decision.destination == "spam":
-        assert not evidence.protection
-    assert not (decision.destination == "news" and evidence.verdict == "spam")
+        assert grounds.may_be_moved
+    if decision.destination in ("spam", "unsure"):
+        assert not (grounds.protection or grounds.listed)
+    assert not (decision.destination == "news" and grounds.verdict == "spam")
 
 
 def test_a_threshold_by_hand():

@@ -30,7 +30,7 @@ def test_a_name_stands_for_the_account_and_its_options(user, cli, accounts_file)
     user.create("Nonsense")
     ran = cli("sort", *user.arguments, "--junk", "Nonsense", "--settle", 3, "--save", "home")
     saved = tomllib.loads(accounts_file.read_text())["home"]
-    assert (ran.status, saved["junk"], saved["settle"]) == (0, "Nonsense", 3)
+    assert (ran.status, "junk" in saved, saved["settle"]) == (0, False, 3)
     assert stat.S_IMODE(accounts_file.stat().st_mode) == 0o600
     for arguments in (["home"], []):
         spam = user.deliver(a_spam())
@@ -61,14 +61,15 @@ def test_a_mistyped_account_is_not_saved(user, cli, accounts_file):
 
 
 @only("maildir")
-def test_only_sound_and_remembered_options_update_a_saved_account(user, cli, accounts_file):
+def test_only_save_changes_a_saved_account(user, cli, accounts_file):
     for folder in ("Junk", "News"):
         user.create(folder)
     cli("sort", user.root, "--save", "home")
     before = tomllib.loads(accounts_file.read_text())["home"]
     cli("sort", "home", "--file", "Junk").assert_refused("role junk")
     cli("sort", "home", "--file", "News", "--settle", 0)
-    assert tomllib.loads(accounts_file.read_text())["home"] == before | {"file": ["News"]}
+    assert tomllib.loads(accounts_file.read_text())["home"] == before
+    cli("sort", "home", "--junk", "Jnuk").assert_refused("Jnuk")
     assert (cli("sort", "home", "--role", "News=junk").status, cli("sort").status) == (0, 0)
     cli("sort", "hom").assert_refused("saved accounts are home")
 
@@ -81,17 +82,55 @@ def test_the_file_may_be_written_by_hand(user, cli, accounts_file, mark):
     write(accounts_file, mark + text.encode())
     spam = user.deliver(a_spam())
     assert (cli("sort").status, user.where(spam)) == (0, ["Old spam"])
+    assert tomllib.loads(accounts_file.read_text()) == {"home": {"account": "~/Maildir"}}
+    spam = user.deliver(a_spam())
+    assert (cli("sort").status, user.where(spam)) == (0, ["Old spam"])
+
+
+@only("maildir")
+def test_a_name_has_one_account_and_an_account_one_name(user, cli, accounts_file, tmp_path):
+    cli("sort", user.root, "--save", "home", "--settle", 3)
+    before, other = accounts_file.read_text(), MaildirUser(tmp_path / "Other")
+    cli("sort", other.root, "--save", "home").assert_refused("already saved as home")
+    cli("sort", user.root, "--save", "work").assert_refused("already saved as home")
+    assert accounts_file.read_text() == before
+    assert cli("sort", user.root, "--save", "home", "--on-login-failure", "true").status == 0
+    saved = tomllib.loads(accounts_file.read_text())["home"]
+    assert (saved["settle"], saved["on_login_failure"]) == (3, "true")
+
+
+@only("maildir")
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--file News --unfile News",
+        "--file News --unsure News",
+        "--junk News --role News=ham",
+        "--role News=junk --role News=ham",
+        "--unsure Maybe --file Nwes",
+        "--unsure Junk",
+        "--unsure Trash",
+        "--unsure INBOX",
+    ],
+)
+def test_a_slip_is_refused_before_anything_changes(user, cli, accounts_file, options):
+    for folder in ("News", "Junk"):
+        user.create(folder)
+    spam, before = user.deliver(a_spam()), sorted(user.root.iterdir())
+    cli("sort", user.root, "--save", "home", *options.split()).assert_refused()
+    assert (user.where(spam), sorted(user.root.iterdir())) == (["INBOX"], before)
+    assert not accounts_file.exists()
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("[home\n", "not valid TOML"),
-        ("account = 'x'\n", "names no account"),
-        ("[home]\naccount = 'x'\npassword = 'hunter2'\n", "unknown key 'password'"),
-        ("[home]\naccount = 'x'\nsettle = -1\n", "number of days"),
-        ("[home]\naccount = 'x'\nfile = 'News'\n", "a list"),
-        ("[home]\naccount = 'x'\nroles = {A = 'good'}\n", "ham, junk"),
+        ("account = 'x'\n", "Expected `object`"),
+        ("[home]\naccount = 'x'\npassword = 'hunter2'\n", "unknown field `password`"),
+        ("[home]\naccount = 'x'\nsettle = -1\n", "settle"),
+        ("[home]\naccount = 'x'\nfile = 'News'\n", "array"),
+        ("[home]\naccount = 'x'\nroles = {A = 'good'}\n", "roles"),
         ("[home]\naccount = 'x'\n".encode("utf-16"), "UTF-8"),
     ],
 )

@@ -219,6 +219,7 @@ def test_correspondents_are_safe(user, sort):
     assert next_from_ann() == "kept"  # our own filing of the forgery has settled
     user.add("Junk", spam_from("ann@example.net", dmarc="fail"))
     assert next_from_ann() == "kept"  # nor was this one Ann's
+    user.mark("INBOX", kept[0], SEEN)
     user.move(kept[0], "INBOX", "Junk")
     assert next_from_ann() == "filed"
     user.add("Sent", letter("ann@example.net"), SEEN)

@@ -9,6 +9,8 @@ from spamnb.sorting.roles import TEACHING
 
 MOST_REVERSALS = 35
 """Toward one class at once. Cleaning up after a holiday stays under it; a whole folder does not."""
+_SAY_NOTHING = (HAM, UNSURE)
+"""Lying in such a place is no sign of a class, since mail is there to be sorted."""
 _CHANGE_THE_CLASS = (Reason.MOVED_TO_FOLDER, Reason.MOVED_FROM_FOLDER)
 
 
@@ -16,8 +18,9 @@ def reverses(before: Message, lesson: Lesson) -> bool:
     """Say whether a lesson contradicts a known message's label, its filing or its verdict."""
     if before.change == Change.NEW_ROLE:  # the user asked for it by name
         return False
-    # Lying in the inbox says nothing, since mail is there to be sorted.
-    belief = before.label or (before.place.label if before.place.label != HAM else None)
+    belief = before.label or (
+        before.place.label if before.place.label not in _SAY_NOTHING else None
+    )
     if not belief:  # old mail is not scored on arrival, and is wanted more often than not
         is_kept = before.place.role in TEACHING
         return contradicts(before.verdict or (HAM if is_kept else None), lesson)
@@ -29,6 +32,13 @@ def reverses(before: Message, lesson: Lesson) -> bool:
 def contradicts(verdict: str | None, lesson: Lesson) -> bool:
     """Say whether a verdict and a lesson are on opposite sides of spam."""
     return verdict not in (None, UNSURE) and (verdict == SPAM) != (lesson.label == SPAM)
+
+
+def classes_in_doubt(held: Iterable[Message]) -> set[str | None]:
+    """Give the classes that held lessons would take mail out of. Nothing more is filed as those."""
+    return {
+        m.label or m.filed_as for m in held if m.lesson and m.lesson.label not in (SPAM, m.label)
+    }
 
 
 def labels_to_hold(reversed_to: Iterable[str]) -> set[str]:

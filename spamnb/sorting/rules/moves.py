@@ -14,22 +14,12 @@ from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting import traces
 from spamnb.sorting.accounts import account
 from spamnb.sorting.accounts.account import DELETED, FLAGGED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN
-from spamnb.sorting.life import (
-    JUNKINGS,
-    RESCUES,
-    Change,
-    CopySeen,
-    Lesson,
-    Message,
-    Place,
-    Reason,
-    Stage,
-)
+from spamnb.sorting.life import RESCUES, Change, CopySeen, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.roles import TEACHING
 from spamnb.sorting.rules.clock import DAY, Clock
 from spamnb.stores.folders import ALL, DRAFTS, INBOX, JUNK, SENT, TRASH, VIEW, is_archive
 
-_PRECEDENCE = (JUNK, SENT, INBOX, TRASH, DRAFTS, HAM, VIEW, ALL)
+_PRECEDENCE = (JUNK, SENT, INBOX, TRASH, DRAFTS, UNSURE, HAM, VIEW, ALL)
 """A message in several folders lies in the first of these. The others only label it."""
 _LONGEST_MOVE = 3600
 """A client may move by copying, and remove the original a while later."""
@@ -76,6 +66,17 @@ def sighting(copies: Iterable[CopySeen]) -> Sighting | None:
     return Sighting(first.place, flags, first.appeared, is_archive(first.folder_name))
 
 
+def without_stale_junk(message: Message, copies: list[CopySeen]) -> list[CopySeen]:
+    """Leave out a rescued message's copy in Junk, such as a backup's, until it is moved there.
+
+    That is, for as long as it has a copy in its own place, or a newer one elsewhere.
+    """
+    others = [c for c in copies if c.place.role not in (JUNK, ALL) and not c.flags & DELETED]
+    junked = max((copy.appeared for copy in copies if copy.place.role == JUNK), default=0)
+    stands = any(copy.place == message.place or copy.appeared > junked for copy in others)
+    return others if message.reason in RESCUES and stands else copies
+
+
 def lesson_from_flags(place: Place, flags: int, had: int = 0) -> Lesson | None:
     """Say what the flags teach that a message has gained since it `had` others."""
     gained = flags & ~had
@@ -98,11 +99,13 @@ def label_as_found(place: Place, flags: int, header: Header) -> str | None:
     if place.role not in TEACHING or traces.is_placeholder(header):
         return None
     if place.role == JUNK:
-        return SPAM
+        return None if traces.blocked_on_delivery(header) else SPAM
     if lesson := lesson_from_flags(place, _users_flags(flags, header)):
         return lesson.label
-    put_there_by_a_program = place.role == INBOX or traces.stamp_of(header) or flags & MARKED_JUNK
-    return place.label if flags & SEEN or not put_there_by_a_program else None
+    if place.role == UNSURE:
+        return None
+    by_a_program = place.role in (INBOX, ALL) or traces.stamp_of(header) or flags & MARKED_JUNK
+    return place.label if flags & SEEN or not by_a_program else None
 
 
 def _users_flags(flags: int, header: Header) -> int:
@@ -117,19 +120,23 @@ def first_sight(message: Message, header: Header, context: Circumstances) -> Mes
     if message.backlog:
         return _in_backlog(message, header, context)
     place, is_read = message.place, bool(message.flags & SEEN)
+    stamp, is_recent = traces.stamp_of(header), message.arrived >= context.clock.new_from
+    if is_recent and (stamp or place.role == INBOX):  # what a recipe filed counts in `status` too
+        by_recipe = place.role == JUNK and stamp == SPAM.encode()
+        message = replace(
+            message, counted_at=context.clock.wall, filed_as=SPAM if by_recipe else None
+        )
     if place.role == JUNK:
         by_user = is_read and not traces.filtered_as_spam(header)
-        is_needed = context.lacks_spam and traces.stamp_of(header) != SPAM.encode()
+        is_needed = context.lacks_spam and stamp != SPAM.encode()
         if context.protected or not (by_user or is_needed):
             return replace(message, stage=Stage.NEW)
         return message.with_lesson(Lesson(SPAM, Reason.JUNKED if by_user else Reason.FOUND_IN_JUNK))
-    is_new = place.role == INBOX and message.arrived >= context.clock.new_from
-    message = replace(message, counted_at=context.clock.wall if is_new else None)
     if lesson := lesson_from_flags(place, _users_flags(message.flags, header)):
         # Some hosts put $NotJunk on all that they deliver, and it may have been read since.
         return message.with_lesson(lesson._replace(certain=lesson.reason != Reason.MARKED_NOT_JUNK))
     if place.role == INBOX:
-        return replace(message, stage=Stage.NEW) if is_new else message.resting()
+        return replace(message, stage=Stage.NEW) if is_recent else message.resting()
     if label := label_as_found(place, message.flags, header):
         return message.with_lesson(Lesson(label, _reason_for_lying_in(place), certain=is_read))
     return message.resting()
@@ -166,6 +173,10 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
     updated = replace(message, place=seen.place, flags=seen.flags)
     if has_moved:
         updated = replace(updated, since=clock.now, seems_misplaced=False).resting()
+        if seen.place.role in (INBOX, UNSURE):  # so that a second look leaves it there
+            updated = replace(updated, verdict=None)
+        elif _may_be_deleted(message, seen, clock):
+            return replace(updated, stage=Stage.DONE if message.label else Stage.UNREAD)
     elif seen.flags & SEEN and message.stage == Stage.UNREAD:
         updated = replace(updated, since=clock.now).resting()
     if has_moved and message.lesson and message.stage in (Stage.HELD, Stage.DONE):
@@ -180,8 +191,8 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
     lesson = lesson or lesson_from_flags(seen.place, seen.flags, had=message.flags)
     if not lesson or message.change == Change.RESTORED:
         return updated
-    # A lesson that the model already has is taught only if it counts for or against the sender.
-    if lesson.label == message.label and lesson.reason not in (*JUNKINGS, *RESCUES):
+    is_tidying = has_moved and message.place.role in (HAM, ALL) and seen.place.role in (HAM, ALL)
+    if lesson.label == message.label and (is_tidying or not lesson.certain):
         return updated
     return replace(updated, destination=None).with_lesson(lesson)
 
@@ -198,7 +209,15 @@ def _is_left_over(message: Message, seen: Sighting, clock: Clock) -> bool:
     only its copy in the inbox is how mail is archived on such hosts.
     """
     is_ordinary = message.change == Change.ORDINARY
-    return is_ordinary and message.place.role != INBOX and not _was_put_there(message, seen, clock)
+    is_archived = message.place.role == INBOX and seen.place.role != JUNK
+    return is_ordinary and not is_archived and not _was_put_there(message, seen, clock)
+
+
+def _may_be_deleted(message: Message, seen: Sighting, clock: Clock) -> bool:
+    """Say whether unread mail has only lost its copy in the inbox, as when Gmail deletes it."""
+    is_label = seen.place.role == ALL or not _was_put_there(message, seen, clock)
+    has_left = message.place.role == INBOX and message.change == Change.ORDINARY
+    return has_left and is_label and not seen.flags & (SEEN | FLAGGED | account.ANSWERED)
 
 
 def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
@@ -218,14 +237,18 @@ def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
 def _lesson(message: Message, seen: Sighting, was_put_there: bool) -> Lesson | None:
     """Say what a change of place teaches."""
     was, now = message.place, seen.place
+    if now.role == UNSURE or (was.role == UNSURE and message.change == Change.NEW_ROLE):
+        return None
     if message.change == Change.NEW_ROLE and JUNK in (was.role, now.role):
         return Lesson(now.label, Reason.NEW_ROLE)
     if now.role == JUNK:
-        return Lesson(SPAM, Reason.JUNKED)
+        return Lesson(SPAM, Reason.JUNKED if seen.flags & SEEN else Reason.JUNKED_UNREAD)
     if was.role == JUNK:
         return Lesson(now.label, Reason.RESCUED)
     if seen.flags & MARKED_JUNK:
         return None
+    if was.role == UNSURE:
+        return Lesson(now.label, Reason.MOVED_FROM_UNSURE)
     if message.change == Change.NEW_ROLE:
         # A folder that is taken off the list of --file keeps its lessons.
         return None if was.folder_class else Lesson(now.label, _reason_for_lying_in(now))

@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
-from spamnb.score.verdict import SPAM, UNSURE
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.events import Kind
 from spamnb.sorting.life import Place, Reason
 from spamnb.stores.folders import JUNK
 
 
-class Evidence(NamedTuple):
+class Grounds(NamedTuple):
+    """All that a decision on one message rests on."""
+
     verdict: str
     has_verdicts: bool = True
     """False while the model has too little mail, and calls everything unsure."""
@@ -17,8 +19,11 @@ class Evidence(NamedTuple):
     sender_is_unwanted: bool = False
     sure_class: str | None = None
     """The class of a --file folder, if the guess is above that folder's threshold."""
-    may_be_filed: bool = True
+    may_be_moved: bool = True
     """Only new, unread mail may."""
+    has_unsure_folder: bool = False
+    listed: Reason | None = None
+    """ALLOWED or BLOCKED, if the sender is on a list."""
 
 
 class Decision(NamedTuple):
@@ -28,22 +33,30 @@ class Decision(NamedTuple):
     """The class whose folder it goes to."""
 
 
-def decide(place: Place, evidence: Evidence) -> Decision | None:
-    """Decide on a message in the inbox or in Junk. None means that it is where it should be."""
-    verdict = evidence.verdict
-    if place.role == JUNK:  # the host put it there, and only the user takes mail out
-        looks_good = evidence.protection or verdict not in (SPAM, UNSURE)
-        return Decision(Kind.MISPLACED, evidence.protection) if looks_good else None
-    if verdict == SPAM and evidence.protection:
-        return Decision(Kind.KEPT, evidence.protection)
-    if not evidence.may_be_filed:
+def decide(place: Place, grounds: Grounds) -> Decision | None:
+    """Decide on a message that has been scored. None means that it is where it should be."""
+    verdict, is_allowed = grounds.verdict, grounds.listed == Reason.ALLOWED
+    protection = Reason.ALLOWED if is_allowed else grounds.protection
+    if grounds.listed == Reason.BLOCKED:
+        is_filed = grounds.may_be_moved and place.role != JUNK
+        return Decision(Kind.FILED, Reason.BLOCKED, SPAM) if is_filed else None
+    if place.role == JUNK:  # the host put it there, and only the user's word takes mail out
+        if is_allowed and grounds.may_be_moved:
+            return Decision(Kind.RETURNED, Reason.ALLOWED, HAM)
+        looks_good = protection or verdict not in (SPAM, UNSURE)
+        return Decision(Kind.MISPLACED, protection) if looks_good else None
+    if verdict == SPAM and protection:
+        return Decision(Kind.KEPT, protection)
+    if not grounds.may_be_moved:
         return Decision(Kind.MISPLACED) if verdict == SPAM else None
     if verdict == SPAM:
         return Decision(Kind.FILED, Reason.LOOKS_LIKE_SPAM, SPAM)
-    if evidence.sender_is_unwanted and not evidence.protection:
+    if grounds.sender_is_unwanted and not protection:
         return Decision(Kind.FILED, Reason.SENDER_JUNKED, SPAM)
-    if verdict == UNSURE and evidence.has_verdicts:
+    if verdict == UNSURE and grounds.has_verdicts:
+        if grounds.has_unsure_folder and not protection:
+            return Decision(Kind.FILED, Reason.UNSURE, UNSURE)
         return Decision(Kind.UNSURE)
-    if evidence.sure_class:
-        return Decision(Kind.FILED, Reason.BELONGS_THERE, evidence.sure_class)
+    if grounds.sure_class:
+        return Decision(Kind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
     return None

@@ -12,7 +12,10 @@ class Contact(StrEnum):
     SENT_ID = "id"
     OWN_ADDRESS = "own"
     JUNKED = "junked"
-    RESCUED = "rescued"
+    JUNKED_UNREAD = "junked unread"
+    RESCUED = "rescued sender"
+    RESCUED_ADDRESS = "rescued"
+    """In files from before release 2.0, which knew a sender by From alone."""
 
 
 class Contacts:

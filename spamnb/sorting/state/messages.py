@@ -89,6 +89,15 @@ class Messages:
         """Give the messages that the model has been taught and the account still has."""
         return self._where(f"stage = ? AND label NOT NULL AND {_HAS_A_COPY}", Stage.DONE)
 
+    def judged_and_unread(self, arrived: float, most: int) -> list[Message]:
+        """Give the newest messages since a date that have lain untouched since their verdict."""
+        is_waiting = f"role IN ('inbox', 'unsure') AND {_IS_IN_ITS_PLACE} AND NOT seems_misplaced"
+        return self._where(
+            f"""stage = ? AND verdict NOT NULL AND arrived >= ? AND {is_waiting}
+            ORDER BY arrived DESC LIMIT ?""",
+            *(Stage.UNREAD, arrived, most),
+        )
+
     def misplaced(self) -> list[Message]:
         """Give the messages that seem to be on the wrong side of Junk, and still lie there."""
         where = f"role IN ('inbox', 'junk') AND {_IS_IN_ITS_PLACE}"
@@ -118,18 +127,17 @@ class Messages:
         )
         return any(self._run(query, (key, folder)).fetchone() for key in keys)
 
-    def times_junked(self, sender: bytes) -> int:
-        """Count the messages from a sender that the user has junked."""
-        query = (
-            f"SELECT count(*) FROM messages WHERE sender = ? AND label = 'spam' AND {_IS_JUNKED}"
-        )
-        return int(self._run(query, (sender,)).fetchone()[0])
-
-    def is_kept(self, sender: bytes) -> bool:
-        """Say whether the account holds mail from a sender that was read or learned as wanted."""
-        query = f"""SELECT 1 FROM messages WHERE sender = ? AND role IN ('inbox', 'ham', 'all')
-            AND (label != 'spam' OR label IS NULL AND flags & {SEEN}) AND {_IS_IN_ITS_PLACE}"""
-        return bool(self._run(query, (sender,)).fetchone())
+    def acts_on(self, sender: bytes) -> list[Reason | None]:
+        """Give what the user has done with a sender's mail, as `SenderHistory.acts` has it."""
+        query = f"""SELECT CASE WHEN is_held THEN lesson_reason WHEN is_junked THEN reason END
+            FROM (
+                SELECT *, stage = '{Stage.HELD}' AND lesson_reason = '{Reason.RESCUED}' AS is_held,
+                    label = 'spam' AND {_IS_JUNKED} AS is_junked,
+                    role IN ('inbox', 'ham', 'all') AND {_IS_IN_ITS_PLACE}
+                        AND (label != 'spam' OR label IS NULL AND flags & {SEEN}) AS is_kept
+                FROM messages WHERE sender = ?)
+            WHERE is_held OR is_junked OR is_kept ORDER BY since DESC, arrived DESC LIMIT 10"""
+        return [reason and Reason(reason) for (reason,) in self._run(query, (sender,))]
 
     def guesses(self, name: str) -> list[Guessed]:
         """Give the newest guesses of a class whose truth is known.

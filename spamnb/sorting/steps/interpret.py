@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamnb.mail.headers import header_of
+from spamnb.classifying.lists import ALLOW, SenderLists
+from spamnb.mail.dates import arrival
+from spamnb.mail.headers import Header, header_of
 from spamnb.score.verdict import SPAM
 from spamnb.sorting import correspondents
 from spamnb.sorting.accounts.account import DELETED, SEEN
@@ -36,7 +38,9 @@ class Due(NamedTuple):
 def meet_new_messages(run: Run) -> list[Due]:
     """Decide what becomes of each message that is seen for the first time."""
     dealt_with: list[tuple[Message, Lesson]] = []
-    for message in run.state.messages.at(Stage.LISTED):
+    listed = run.state.messages.at(Stage.LISTED)
+    headers = {message.id: header_of(run.mail[message.id]) for message in run.at_hand(listed)}
+    for message in _dated(run, listed, headers):
         if not (seen := run.sighting(message)):
             continue
         message = replace(message, place=seen.place, flags=seen.flags, change=Change.NONE)
@@ -44,7 +48,9 @@ def meet_new_messages(run: Run) -> list[Due]:
             run.state.messages.save(replace(message, stage=Stage.DONE))
         elif (raw := run.mail.get(message.id)) is not None:
             context = _circumstances(run, message, raw)
-            met = moves.first_sight(replace(message, since=run.clock.now), header_of(raw), context)
+            met = moves.first_sight(
+                replace(message, since=run.clock.now), headers[message.id], context
+            )
             run.state.messages.save(met)
             if met.lesson and met.lesson.certain and not met.backlog:
                 dealt_with.append((met, met.lesson))
@@ -58,6 +64,22 @@ def meet_new_messages(run: Run) -> list[Due]:
     ]
 
 
+def _dated(run: Run, messages: list[Message], headers: dict[int, Header]) -> list[Message]:
+    """Date mail by its last Received field, since an import may give it today's date.
+
+    Those fields are believed once the account has had one that agrees with the store's date.
+    """
+    facts, dated = run.state.facts, []
+    for message in messages:
+        fields = headers[message.id].fields if message.id in headers else []
+        received = arrival(Header([field for field in fields if field[0] == b"received"], 0))
+        facts.dates_agree |= abs(received - message.arrived) < DAY
+        dated.append(
+            replace(message, arrived=received) if received < message.arrived - DAY else message
+        )
+    return dated if facts.dates_agree else messages
+
+
 def _circumstances(run: Run, message: Message, raw: bytes) -> moves.Circumstances:
     # Looking a sender up takes time, and nothing turns on it for old spam that has been read.
     in_junk = message.place.role == JUNK and not (message.backlog and message.flags & SEEN)
@@ -65,10 +87,16 @@ def _circumstances(run: Run, message: Message, raw: bytes) -> moves.Circumstance
         run.clock,
         run.options.settle_days,
         known=run.learner.labels.get(message.identity or b""),
-        protected=in_junk and bool(senders.protection(correspondents.history(run.state, raw))),
+        protected=in_junk and _is_protected(run, raw),
         lacks_spam=in_junk and run.learner.lacking()[1] > 0,
         met_trained_model=run.state.facts.met_trained_model,
     )
+
+
+def _is_protected(run: Run, raw: bytes) -> bool:
+    if entry := SenderLists(run.learner.path).entry_for(raw):
+        return entry.list_name == ALLOW
+    return bool(senders.protection(correspondents.history(run.state, raw)))
 
 
 def follow_changes(run: Run) -> list[Due]:
@@ -101,9 +129,12 @@ def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.S
     """Give a message and where it lies, so that a move which was cut short is not the user's."""
     copies = run.state.copies.of_message(message.id)
     if message.stage != Stage.MOVING:
-        return message, moves.sighting(copies)
+        return message, moves.sighting(moves.without_stale_junk(message, copies))
     if not (source := message.source_among(copies)):
-        return run.finish_move(message), moves.sighting(copies)
+        seen = moves.sighting(copies)
+        came_back = seen and seen.place == message.place and message.change == Change.ORDINARY
+        was_made = came_back or (seen and seen.place == message.after_move().place)
+        return run.finish_move(message) if was_made else message.resting(), seen
     # Without MOVE it may have been copied, and even marked as deleted. `Mover` will see that.
     return message, moves.sighting([source._replace(flags=source.flags & ~DELETED)])
 
@@ -138,4 +169,4 @@ def judge_misplaced_again(run: Run) -> None:
     """Treat as new the unlearned mail in the inbox that was only listed as looking like spam."""
     for message in run.state.messages.misplaced():
         if message.place.role == INBOX and message.stage == Stage.UNREAD:
-            run.state.messages.save(replace(message, stage=Stage.NEW, backlog=False))
+            run.state.messages.save(replace(message, stage=Stage.NEW, backlog=False, verdict=None))

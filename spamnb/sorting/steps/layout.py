@@ -9,11 +9,14 @@ from spamnb.sorting import events, roles
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Event, Kind, Topic
 from spamnb.sorting.life import Change
+from spamnb.sorting.options import OFF
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord
 from spamnb.sorting.traces import digest_of
-from spamnb.stores.folders import HAM, INBOX, JUNK, VIEW, speaks_of_spam
+from spamnb.stores.folders import HAM, INBOX, JUNK, UNSURE, VIEW, role_by_name, speaks_of_spam
 from spamnb.text import printable
+
+_FEWEST_TO_RECOGNISE = 5
 
 
 class Contents(NamedTuple):
@@ -33,10 +36,10 @@ class Layout:
         self.records: dict[Folder, FolderRecord] = {}
         for folder in folders:
             digest = digest_of(folder.place)
-            self.records[folder] = (
-                known.pop(digest) if digest in known else self._state.folders.add(digest)
-            )
-            self.records[folder].name = printable(folder.name)
+            record = known.pop(digest, None) or self._state.folders.add(digest)
+            if not record.role:  # the name was out of use, and what it once held says nothing
+                record.inferred = ""
+            record.name, self.records[folder] = printable(folder.name), record
         self.folders = {record.id: folder for folder, record in self.records.items()}
         self.gone = [record for record in known.values() if record.role]
         self._before = {folder: replace(record) for folder, record in self.records.items()}
@@ -44,7 +47,7 @@ class Layout:
         """Those of the folders that were given to --file for the first time."""
 
     def apply_choices(self) -> None:
-        """Remember the roles and the --file folders that the user gave."""
+        """Remember the roles that the user gave, and the folders to file in."""
         options, requests = self._run.options, self._run.requests
         for name, role in options.access.choices.items():
             if folder := self._find(name):
@@ -60,7 +63,12 @@ class Layout:
         for folder, record in self.records.items():
             if folder in dropped or (is_whole_list and folder not in filed):
                 record.files_as = ""
+            if record.role == UNSURE and (requests.unsure or folder in dropped):
+                self._choose(folder, VIEW)
         self._assign_roles()
+        if requests.unsure not in (None, OFF) and (unsure := self._find(requests.unsure or "")):
+            roles.check_can_be_filed_in(unsure, self.records[unsure].role)
+            self._choose(unsure, UNSURE)
         for folder in filed:
             record = self.records[folder]
             has_other_role = record.role != HAM and (record.chosen or record.role != VIEW)
@@ -111,11 +119,10 @@ class Layout:
         """Let the new folder that holds most of a lost one's mail take its role and its class."""
         for old in lost if fresh else ():
             new = max(fresh, key=lambda each: _shared(old, each))
-            # Most of the old folder's mail may have expired, so the smaller one counts.
-            if 2 * _shared(old, new) > min(len(old.keys), len(new.keys)):
+            if _is_same_folder(old, new):
                 self._state.messages.mark_changed(new.messages & old.messages, Change.RESTORED)
                 if new.record.id != old.record.id and old.record.role != INBOX:
-                    new.record.inferred = "" if old.record.role == HAM else old.record.role
+                    new.record.inferred = _own_role(old.record)
                     new.record.files_as = new.record.files_as or old.record.files_as
         self._assign_roles()
 
@@ -159,6 +166,21 @@ class Layout:
     def has_default_junk(self) -> bool:
         """Say whether any folder would be Junk, if the user had given it no other role."""
         return JUNK in roles.assign_roles(self.records, {}, {}).values()
+
+
+def _is_same_folder(old: Contents, new: Contents) -> bool:
+    """Tell a folder that was renamed from one into which some mail was moved."""
+    shared = _shared(old, new)
+    if old.record.generation == new.record.generation:  # most of its mail may have expired
+        return 2 * shared > min(len(old.keys), len(new.keys))
+    return 2 * shared > len(old.keys) and shared >= _FEWEST_TO_RECOGNISE
+
+
+def _own_role(record: FolderRecord) -> str:
+    """Give the role that a folder takes along to a new name. One that its parent gave it stays."""
+    parent, _, name = record.name.removeprefix("INBOX/").rpartition("/")
+    role = record.chosen or record.inferred or (role_by_name(name) if parent else record.role)
+    return "" if role == HAM else role
 
 
 def _shared(old: Contents, new: Contents) -> int:

@@ -1,0 +1,87 @@
+"""Mail on which the first verdict is not the last: the second look, and the unsure folder."""
+
+import pytest
+
+from spamnb.sorting.steps import judge
+from tests.sorting.conftest import kinds, label_of, lessons, only
+from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam, variant
+from tests.support import UNSURE
+
+pytestmark = pytest.mark.usefixtures("settled_in")
+
+
+@pytest.fixture
+def campaign(user, an_unsure):
+    """Delivers so many copies of a message on which the model is unsure."""
+    an_unsure()
+    return lambda count: [user.deliver(variant(UNSURE)) for _ in range(count)]
+
+
+@only("maildir", "imap")
+def test_one_correction_files_the_untouched_copies(user, sort, campaign):
+    junked, unread, opened, brought_back = copies = campaign(4)
+    ham = user.deliver(a_ham())
+    assert "filed" not in kinds(sort())
+    user.mark("INBOX", opened, SEEN)
+    user.move(brought_back, "INBOX", "Trash")
+    sort()
+    user.move(brought_back, "Trash", "INBOX")
+    user.move(junked, "INBOX", "Junk")
+    assert kinds(sort()) == ["learned", "filed"]
+    assert [user.where(raw) for raw in (*copies, ham)] == ([["Junk"]] * 2 + [["INBOX"]] * 3)
+    assert (sort(), label_of(unread)) == ([], None)
+
+
+@only("maildir")
+def test_a_second_look_follows_learn_and_is_bounded(user, sort, cli, campaign, monkeypatch):
+    monkeypatch.setattr(judge, "MOST_LOOKED_AT_AGAIN", 2)
+    first, *_ = campaign(4)
+    sort()
+    user.expunge("INBOX", first)
+    cli("learn", "--spam", stdin=first)
+    assert (kinds(sort()), sort()) == (["filed"] * 2, [])
+
+
+@only("maildir")
+def test_flagged_and_undone_mail_stays(user, sort, cli):
+    undone, flagged = user.deliver(a_spam()), user.deliver(a_spam(), FLAGGED)
+    sort()
+    cli("undo", *[e["id"] for e in cli("log", "--json").json_lines() if e["event"] == "filed"])
+    cli("learn", "--spam", stdin=a_spam())
+    assert (sort(), user.where(undone), user.where(flagged)) == ([], ["INBOX"], ["INBOX"])
+
+
+@only("maildir")
+def test_a_second_look_reaches_the_unsure_folder(user, sort, campaign):
+    junked, other = campaign(2)
+    sort("--unsure", "Maybe")
+    user.move(junked, "Maybe", "Junk")
+    assert (kinds(sort()), user.where(other)) == (["learned", "filed"], ["Junk"])
+
+
+@pytest.mark.parametrize(("target", "label"), [("INBOX", "ham"), ("Junk", "spam"), ("Trash", None)])
+@only("maildir", "imap")
+def test_unsure_mail_teaches_only_by_leaving_its_folder(user, sort, an_unsure, target, label):
+    unsure, ham = user.deliver(an_unsure()), user.deliver(a_ham())
+    sort("--unsure", "Maybe")
+    assert (user.where(unsure), user.where(ham)) == (["Maybe"], ["INBOX"])
+    user.mark("Maybe", unsure, SEEN)
+    user.add("Maybe", a_ham(), SEEN)
+    assert lessons(sort() + sort("--settle", 0)) == []
+    user.move(unsure, "Maybe", target)
+    sort()
+    assert (label_of(unsure), sort(), user.where(unsure)) == (label, [], [target])
+
+
+@only("maildir")
+def test_the_unsure_folder_is_remembered_undone_and_turned_off(user, sort, cli, an_unsure):
+    sort("--unsure", "Maybe")
+    first = user.deliver(an_unsure())
+    sort()
+    assert cli("undo", cli("log", "--json").json_lines()[-1]["id"]).status == 0
+    left = user.deliver(an_unsure())
+    sort()
+    last = user.deliver(an_unsure())
+    sort("--unsure", "off")
+    assert [user.where(raw) for raw in (first, left, last)] == [["INBOX"], ["Maybe"], ["INBOX"]]
+    assert lessons(sort("--settle", 0)) == []
