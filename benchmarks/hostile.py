@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import documents
 from benchmarks.common import DATA, SPAMNB, load, print_table
 from benchmarks.speed import train_afresh
 from benchmarks.timing import children_seconds, compile_package, peak_megabytes
@@ -153,11 +154,24 @@ MESSAGES: dict[str, Callable[[], bytes]] = {
 }
 
 
+def _attached(make: Callable[[], bytes], copies: int = 1) -> Callable[[], bytes]:
+    header = b"Content-Type: application/octet-stream\nContent-Transfer-Encoding: base64\n\n"
+    return lambda: _parts(header + base64.encodebytes(make()), copies)
+
+
+MESSAGES |= {name: _attached(make) for name, make in documents.HOSTILE.items()}
+MESSAGES["900 PDFs"] = _attached(lambda: documents.pdf(b"BT /F 9 Tf (a) Tj ET " * 500), 900)
+MESSAGES["shifting Japanese"] = lambda: _encoded(
+    b"7bit", b"\x1b$B0!\x0e1\x0f", b"text/plain; charset=iso-2022-jp"
+)
+
+
 def _all_at_once() -> bytes:
     """The costliest kinds of work, each with its share of the budget."""
     names = ["descendant rules", "200,000 distinct styles", "links to Chinese hosts"]
     names += ["mixed scripts", "signed in tiny chunks", "links within links"]
     parts = b"".join(b"--all\n%s\n" % MESSAGES[name]()[:400_000] for name in names)
+    parts += b"--all\n" + MESSAGES["PDF: drawing without end"]()
     subject = _drawn(bytes(range(0xB0, 0xD7)), 240_000)
     header = b"Subject: %s\nContent-Type: multipart/mixed; charset=gbk; boundary=all\n\n" % subject
     return header + parts

@@ -13,6 +13,8 @@ ALLOWANCES = {
     "search": (200_000_000, "MIME search limit: past {:,} bytes, only the longest parts were read"),
     "enclosed": (2_000_000, "enclosure limit: only {:,} bytes of encoded messages were read"),
     "text": (2_000_000, "text limit: only {:,} bytes of the text were read"),
+    "attachments": (10_000_000, "document limit: those past {:,} encoded bytes were not read"),
+    "documents": (1_500_000, "document limit: past {:,} steps, reading stopped"),
     "lines": (100_000, "line limit: past {:,} lines, sloppy encodings were not repaired"),
     "elements": (200_000, "HTML element limit: past {:,} tags, all text counted as visible"),
     "tags": (10_000, "HTML tag limit: past {:,} different tags, attributes were ignored"),

@@ -2,11 +2,11 @@
 
 import re
 
-from spamnb.mail import charsets, plain, transfer
+from spamnb.mail import charsets, formats, plain, transfer
 from spamnb.mail.budget import Budget, clip
+from spamnb.mail.documents.document import ENCRYPTED, Document
 from spamnb.mail.headers import decode_value
-from spamnb.mail.html.svg import as_html
-from spamnb.mail.part import CALENDAR, SVG, MimePart
+from spamnb.mail.part import MimePart
 
 _META_CHARSET = (
     rb"""(?i)<(?:meta[^<>]{0,200}?charset|\?xml[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
@@ -14,6 +14,9 @@ _META_CHARSET = (
 _HTML_START = re.compile(rb"(?i)\s*+<(?:!doctype html|html|head|body)[\s>]")
 _PAGES = ("text/html", "text/x-amp-html")
 _MOST_FILENAMES = 100
+# What all attachments together may add, so that they don't drown the message around them.
+_ATTACHED_BYTES, _ATTACHED_LINKS = 2_500, 30
+_ENCRYPTED_OFFICE_FILE = "EncryptedPackage".encode("utf-16-le")
 
 
 class Content:
@@ -26,18 +29,25 @@ class Content:
         # What images and attached documents say. Saved traits count only the body's.
         self.other_texts: list[str] = []
         self.other_links: list[str] = []
+        self.documents: list[Document] = []
         self.markup: set[str] = set()
         self.hidden_characters = 0
         self.charset = next((part.charset for part in parts if part.charset), "")
         self._budget = budget
         names = [part.filename[:1000] for part in parts if part.filename]
         self.filenames = [decode_value(name, self.charset) for name in names[:_MOST_FILENAMES]]
-        sizes = [len(part.body) for part in parts]
+        sizes = [len(part.body) for part in parts if part.format not in formats.PACKED]
         share = _fair_share(sizes, budget.take("text", sum(sizes)))
-        for part in sorted(parts, key=lambda part: bool(part.document)):  # the body has first call
-            if data := clip(part.body, share):
-                self._read_or_salvage(part, data)
+        for part in sorted(parts, key=lambda part: bool(part.format)):  # the body has first call
+            if part.format not in formats.PACKED:
+                self._read_or_salvage(part, clip(part.body, share))
+            elif len(part.body) <= budget.left("attachments"):
+                self._read_or_salvage(part, part.body[: budget.take("attachments", len(part.body))])
+            else:
+                budget.exceeded.add("attachments")
         del self.filenames[_MOST_FILENAMES:]
+        if self.documents:
+            self._keep_openings_of_documents()
 
     @property
     def in_reading_order(self) -> list[str]:
@@ -50,47 +60,87 @@ class Content:
         self._pages = {0, *(at + 1 for at in self._pages)}
 
     def _read_or_salvage(self, part: MimePart, data: bytes) -> None:
+        if not data:
+            return
         with self._budget.surviving_failure():
             data = transfer.decode(data, part.encoding, self._budget)
             self._read(part, data)
             return
-        self.texts.append(data.decode(errors="replace"))
+        if not part.format:
+            self.texts.append(data.decode(errors="replace"))
 
     def _read(self, part: MimePart, data: bytes) -> None:
+        found = part.format or formats.by_signature(data)
+        if found in formats.PACKED:
+            self.documents.append(_read_packed(found, data, self._budget))
+            if part.format:
+                return
+        # Text that only starts like a picture or a document is still shown.
+        if found and not part.format and part.media_type not in _PAGES and formats.is_binary(data):
+            return
         if b"\r" in data and b"\0" not in data[:100]:  # in UTF-16, these bytes are not line ends
             data = data.replace(b"\r\n", b"\n")
-        if CALENDAR in (part.media_type, part.document) and not _HTML_START.match(data):
-            calendar = charsets.decode(plain.unfold_calendar(data), part.charset)
-            (self.other_texts if part.document else self.texts).append(
-                plain.calendar_text(calendar)
-            )
-        elif part.document or part.media_type in _PAGES or _HTML_START.match(data):
-            self._read_html(part, data)
+        is_page = bool(_HTML_START.match(data))
+        if not is_page and (part.format or part.media_type) in (formats.CALENDAR, "text/calendar"):
+            text, page = plain.read_calendar(data, part.charset)
+            self._add_text(part, text)
+            if page:
+                self._add_page(part._replace(format=formats.HTML), page)
+        elif is_page or (part.format or part.media_type) in (formats.HTML, formats.SVG, *_PAGES):
+            meta = None if part.charset or data.isascii() else re.search(_META_CHARSET, data[:4000])
+            self._add_page(part, charsets.decode(data, meta[1].decode() if meta else part.charset))
         else:
             options = [part.parameters.get(name, b"").lower() for name in ("format", "delsp")]
             if options == [b"flowed", b"yes"] and self._budget.covers("lines", data.count(b"\n")):
                 data = plain.unflow(data)
             text, filenames = plain.without_files(charsets.decode(data, part.charset))
-            self.texts.append(text)
+            self._add_text(part, text)
             self.filenames += [name[:1000] for name in filenames]
 
-    def _read_html(self, part: MimePart, data: bytes) -> None:
-        from spamnb.mail.html.page import read_html  # a tenth of `filter`'s time on plain text
+    def _add_text(self, part: MimePart, text: str) -> None:
+        if part.format:
+            self.documents.append(Document(text))
+        else:
+            self.texts.append(text)
 
-        meta = None if part.charset or data.isascii() else re.search(_META_CHARSET, data[:4_000])
-        source = charsets.decode(data, meta[1].decode() if meta else part.charset)
-        page = read_html(as_html(source) if part.document == SVG else source, self._budget)
+    def _add_page(self, part: MimePart, source: str) -> None:
+        from spamnb.mail.html import page as html  # a tenth of `filter`'s time on plain text
+
+        is_drawing = part.format == formats.SVG
+        page = html.read_html(html.from_svg(source) if is_drawing else source, self._budget)
         self.markup |= page.markup
-        self.other_texts += page.captions
-        if part.document:
-            self.other_texts.append(page.text)
-            self.other_links += page.links + page.images
+        if part.format:
+            text = "\n".join([page.text, *page.captions])
+            self.documents.append(Document(text, page.links + page.images))
         else:
             self._pages.add(len(self.texts))
             self.texts.append(page.text)
+            self.other_texts += page.captions
             self.links += page.links
             self.images += page.images
             self.hidden_characters += page.hidden_characters
+
+    def _keep_openings_of_documents(self) -> None:
+        read = [document.prose_and_links() for document in self.documents]
+        most_bytes = _fair_share([len(prose) for prose, _ in read], _ATTACHED_BYTES)
+        most_links = _fair_share([len(links) for _, links in read], _ATTACHED_LINKS) or 1
+        for prose, links in read:
+            self.other_texts.append(prose[:most_bytes].decode(errors="ignore"))
+            self.other_links += links[:most_links]
+
+
+def _read_packed(found: str, data: bytes, budget: Budget) -> Document:
+    if found == formats.PDF:
+        from spamnb.mail.documents import pdf  # takes longer than all the rest of `filter`
+
+        return pdf.read(data, budget)
+    if found == formats.ZIP:
+        from spamnb.mail.documents import office
+
+        return office.read(data, budget)
+    document = Document()
+    document.fault = ENCRYPTED if _ENCRYPTED_OFFICE_FILE in data else ""
+    return document
 
 
 def _fair_share(sizes: list[int], allowance: int) -> int:
@@ -100,4 +150,4 @@ def _fair_share(sizes: list[int], allowance: int) -> int:
         if size > share:
             return share
         allowance -= size
-    return max(sizes)
+    return max(sizes, default=0)

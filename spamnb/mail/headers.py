@@ -122,7 +122,7 @@ def decode_value(value: bytes, charset: str = "") -> str:
     value = value.replace(b"\n", b"")
     if is_plain(value):
         return value.decode()
-    if charsets.decode(b"a", charset) != "a":  # no header is in UTF-16
+    if charsets.decode(b"+-", charset) != "+-":  # no raw header is in UTF-16 or UTF-7
         charset = ""
     if b"=?" not in value:
         return charsets.decode(value, charset)
@@ -134,7 +134,8 @@ def decode_value(value: bytes, charset: str = "") -> str:
         if between.strip() or not at:
             runs.append((charset, [(b"", between)]))
         name = label.decode("latin-1").partition("*")[0].lower().replace("utf8", "utf-8")
-        if runs[-1][0] != name or "16" in name:  # UTF-16 repeats its byte-order mark
+        # UTF-16 repeats its byte-order mark, and UTF-7 starts afresh in each word.
+        if runs[-1][0] != name or "16" in name or name.endswith("utf-7"):
             runs.append((name, []))
         runs[-1][1].append((encoding.lower(), text))
     runs.append((charset, [(b"", pieces[-1])]))

@@ -4,7 +4,7 @@ import re
 
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import normalise
-from spamnb.mail import smime, transfer
+from spamnb.mail import formats, smime, transfer
 from spamnb.mail.budget import MIME_DEPTH, Budget, clip
 from spamnb.mail.headers import Header, decode_value, parameters, read_header
 from spamnb.mail.part import MESSAGES, MimePart, describe
@@ -13,7 +13,6 @@ _SALVAGED_BYTES = 400_000
 _SALVAGED_PARTS = 50
 _MOST_SALVAGES = 5
 _ANY_BOUNDARY = rb"(?m)^--(\S.{0,200})\n(?=[\w-]++[ \t]*+:|\n)"
-_SIGNED = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 
 Spans = list[tuple[int, int]]
 
@@ -61,10 +60,9 @@ class _Walk:
         part = describe(data, header, end, default_type)
         self.parts.append(part)
         start = header.body_start
-        multipart = part.media_type.startswith("multipart/")
-        forwarded = part.media_type in MESSAGES or part.filename.lower().endswith(b".eml")
-        signed = part.media_type in _SIGNED or part.filename.lower().endswith(b".p7m")
-        if not multipart and (part.body or not (forwarded or signed)):
+        multipart = part.media_type.startswith("multipart/") and not part.format
+        forwarded = part.format == formats.MIME
+        if not (multipart or forwarded or part.format == formats.SIGNED):
             return
         if depth >= MIME_DEPTH:
             self.budget.exceeded.add("depth")
@@ -84,8 +82,11 @@ class _Walk:
             start, end = 0, len(data)
         header = read_header(data, start, end, self.budget)
         shown = "\n".join(decode_value(header.get(name)) for name in (b"from", b"subject"))
+        first = len(self.parts)
         self.parts.append(MimePart("text/plain", {}, body=shown.encode(errors="replace")))
         self.entity(data, header, end, depth + 1)
+        if not _is_mail(part) or re.search(rb"(?i)\.mht", part.filename):
+            self.parts[first:] = map(_as_attachment, self.parts[first:])
 
     def _signed(self, data: bytes, part: MimePart, start: int, end: int, depth: int) -> None:
         encoded = data[start : start + self.budget.take("enclosed", end - start)]
@@ -144,8 +145,21 @@ class _Walk:
             header = read_header(piece, 0, len(piece), self.budget)
             part = describe(piece, header, len(piece), "text/plain")
             self.parts.append(
-                MimePart("text/plain", {}, body=piece) if part.media_type in MESSAGES else part
+                MimePart("text/plain", {}, body=piece) if part.format == formats.MIME else part
             )
+
+
+def _is_mail(part: MimePart) -> bool:
+    """Whether a client takes this enclosed entity for a message, and not for a saved page."""
+    return part.media_type in MESSAGES or part.filename.lower().endswith(b".eml")
+
+
+def _as_attachment(part: MimePart) -> MimePart:
+    """A part of a saved page. Its style sheets and scripts are not text."""
+    if part.media_type.endswith(("css", "script")):
+        return part._replace(body=b"")
+    found = formats.HTML if part.media_type == "text/html" else formats.TEXT
+    return part._replace(format=part.format or found)
 
 
 class _Collector(_Walk):
@@ -157,5 +171,5 @@ class _Collector(_Walk):
 
     def _forwarded(self, data: bytes, part: MimePart, start: int, end: int, depth: int) -> None:
         message = transfer.decode(data[start:end], part.encoding, Budget())
-        if message.strip() and part.media_type != "text/rfc822-headers":
+        if message.strip() and _is_mail(part) and part.media_type != "text/rfc822-headers":
             self.messages.append(message)

@@ -1,11 +1,16 @@
 """Text parts that are not HTML: flowed text, calendars, and files pasted into the text."""
 
 import re
+from urllib.parse import unquote
+
+from spamnb.mail import charsets
 
 _CALENDAR_TEXT = (
-    r"(?im)^(?:SUMMARY|DESCRIPTION|LOCATION|COMMENT|URL)"
+    r"(?im)^(SUMMARY|DESCRIPTION|X-ALT-DESC|LOCATION|COMMENT|URL|ATTACH|CONFERENCE)"
     r'(?:;(?>(?:[^:"\n]++|"[^"\n]*+"){0,50}))?:(.*)'
 )
+_THUNDERBIRDS_HTML = r'(?i);ALTREP="data:text/html,([^"\n]*+)'
+_TAG = r"(?i)<(?:br\s*+/?>|/[a-z]++>)"
 _UUENCODED = r"(?m)^begin [0-7]{3,4} (.++)\n[ -`\n]*\n(?:end$)?"
 
 
@@ -21,14 +26,18 @@ def unflow(data: bytes) -> bytes:
     return b"".join(lines)
 
 
-def unfold_calendar(data: bytes) -> bytes:
-    """Folds may fall inside a character, so they go before the charset is decoded."""
-    return re.sub(rb"\n[ \t]", b"", data)
-
-
-def calendar_text(calendar: str) -> str:
-    """What a client shows of an invitation."""
-    return re.sub(r"\\[nN]", "\n", "\n".join(re.findall(_CALENDAR_TEXT, calendar)))
+def read_calendar(data: bytes, charset: str) -> tuple[str, str]:
+    """What a client shows of an invitation: its plain text, and its HTML."""
+    # Folds may fall inside a character, so they go before the charset is decoded.
+    calendar = charsets.decode(re.sub(rb"\n[ \t]", b"", data), charset)
+    texts, pages = [], list(map(unquote, re.findall(_THUNDERBIRDS_HTML, calendar)))
+    for name, escaped in re.findall(_CALENDAR_TEXT, calendar):
+        value = re.sub(r"\\(.)", lambda mark: "\n" if mark[1] in "nN" else mark[1], escaped)
+        if name.upper() == "X-ALT-DESC" or re.search(_TAG, value):
+            pages.append(value)
+        elif name.upper() != "ATTACH" or "://" in value:  # else it is the file itself
+            texts.append(value)
+    return "\n".join(texts), "<br>".join(pages)
 
 
 def without_files(text: str) -> tuple[str, list[str]]:

@@ -5,15 +5,12 @@ ASN.1 libraries need the whole structure, however large, and we may only have it
 
 from spamnb.mail.budget import Budget
 
-_SIGNED_DATA = bytes.fromhex("06092a864886f70d010702")
 _CONTENT_FOLLOWS = bytes.fromhex("06092a864886f70d010701")
 _BYTES, _HOLDERS_OF_BYTES = 0x04, (0x24, 0xA0)
 
 
 def signed_content(data: bytes, budget: Budget) -> bytes:
-    """Nothing, if the data is encrypted or only a signature."""
-    if _SIGNED_DATA not in data[:30]:
-        return b""
+    """Nothing, if the data is only a signature."""
     data, at, chunks = data.partition(_CONTENT_FOLLOWS)[2], 0, []
     while at + 2 <= len(data) and budget.covers("boundaries"):
         tag, size, at = data[at], data[at + 1], at + 2

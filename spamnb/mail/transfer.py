@@ -16,6 +16,7 @@ _TRAILING_WORDS = (
     rb"((?:[A-Z]?[a-z]++|[A-Z]++)(?:[ .,:!-].*)?)\Z"
 )
 _FULL_LINE = 60
+_MOST_REPAIRS = 100_000
 
 
 def decode(body: bytes, encoding: bytes, budget: Budget) -> bytes:
@@ -25,7 +26,7 @@ def decode(body: bytes, encoding: bytes, budget: Budget) -> bytes:
         body, words = _without_trailing_words(body)
         return _base64_among_text(body, budget) + words
     if b"quoted" in encoding:
-        return binascii.a2b_qp(re.sub(rb"=[ \t]++\n", b"=\n", body))
+        return binascii.a2b_qp(re.sub(rb"=[ \t]++\n", b"=\n", body, count=_MOST_REPAIRS))
     if b"uue" in encoding and budget.covers("lines", body.count(b"\n")):
         return _uudecode(body)
     return body
@@ -33,7 +34,8 @@ def decode(body: bytes, encoding: bytes, budget: Budget) -> bytes:
 
 def base64(data: bytes) -> bytes:
     """Decode despite stray characters, missing padding or padding in the middle."""
-    chunks = data.translate(None, _NOT_BASE64).split(b"=")
+    chunks = data.translate(None, _NOT_BASE64).split(b"=", _MOST_REPAIRS)
+    chunks[-1] = chunks[-1].replace(b"=", b"")
     return b"".join(
         binascii.a2b_base64((chunk[:-1] if len(chunk) % 4 == 1 else chunk) + b"==")
         for chunk in chunks

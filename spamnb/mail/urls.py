@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 from spamnb.mail import transfer
 
@@ -25,6 +25,11 @@ _TARGET = (
     r"|(?:(?<==)(?://|%2[fF]%2[fF]|www\.)|(?:(?<=url=)|(?<=/amp/s/))[\w-]++\.)[^&]++"
 )
 _SIGNS_OF_TARGET = re.compile(r"http|HTTP|aHR0c|url=|/amp/s/|=(?://|%2[fF]|www\.)")
+_SIGNS_OF_PROXY = re.compile(r"ampproject\.|\bamp\.c|transl|\Awww\.google\.|\Agoogle\.")
+_PROXIED = (
+    r"(?:/(?:amp|[a-z]{1,2})(?:/s)?/|/proxy_u/[^/]++/https?/|[^?]*+\?(?:.*?&)?[ua]=)"
+    r"((?:[\w-]++\.)++[a-z][\w-]++(?![\w.-])[^&]*+)"
+)
 _MOST_TARGETS = 3
 _LONGEST_PATH, _LONGEST_QUERY = 300, 4_000
 _LONGEST_HOST = 500  # converting a host to punycode takes quadratic time
@@ -108,10 +113,24 @@ def _affordable(address: str) -> str:
 
 
 def wrapped(links: list[Link]) -> list[str]:
-    """The addresses that redirecting links carry: escaped, or in base64."""
+    """The addresses that redirecting links and proxies carry."""
     rests = [link.rest for link in links if _SIGNS_OF_TARGET.search(link.rest)]
     found = [target for rest in rests for target in re.findall(_TARGET, rest)[:_MOST_TARGETS]]
-    return list(map(_unwrapped, found))
+    proxied = [_behind_proxy(link) for link in links if _SIGNS_OF_PROXY.search(link.host)]
+    return [*map(_unwrapped, found), *filter(None, proxied)]
+
+
+def _behind_proxy(link: Link) -> str:
+    """The page that an AMP cache or a translator shows, if the link leads to one."""
+    if link.host.endswith(".translate.goog"):  # a dot is spelled `-`, and a hyphen `--`
+        options = dict(parse_qsl(link.rest.partition("?")[2]))
+        name = options.get("_x_tr_hp", "") + link.host.removesuffix(".translate.goog")
+        codes = options.get("_x_tr_enc", "").split(",")
+        name = name.removeprefix("1-") if "1" in codes else name
+        name = "xn----" + name.removeprefix("0-") if "0" in codes else name
+        return "https://" + "-".join(one.replace("-", ".") for one in name.split("--")) + link.rest
+    target = re.match(_PROXIED, link.rest)
+    return f"https://{unquote(target[1])}" if target else ""
 
 
 def _unwrapped(target: str) -> str:

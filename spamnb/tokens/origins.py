@@ -23,7 +23,7 @@ ORIGINS = {
     **_each(b"pair caps", Origin(TEXT)),
     b"opening": Origin(OPENING),
     **_each(b"link path", Origin(LINKS)),
-    **_each(b"html part file hidden disguise limit", Origin(MARKUP)),
+    **_each(b"html part file document hidden disguise limit", Origin(MARKUP)),
     **_each(b"from-name from-address from-domain from-disguise other-domain", Origin(SENDER)),
     b"subject-disguise": Origin(SUBJECT),
     b"auth": Origin(ROUTE, varies=True),

@@ -12,6 +12,7 @@ PHRASES = {
     b"html": "the HTML uses {}",
     b"part": "a part of type {}",
     b"file": '"{}" in the name of an attachment',
+    b"document": "an attached document is {}",
     b"hidden": "hidden {}",
     b"disguise": "disguised letters ({})",
     b"subject-disguise": "disguised letters ({})",

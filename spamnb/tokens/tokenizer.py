@@ -8,7 +8,7 @@ from spamnb.tokens.origins import WORDS, check_origins
 from spamnb.tokens.runs import TokenRun, labels
 from spamnb.tokens.sender import sender_runs
 
-VERSION = 3
+VERSION = 4
 """Saved with every lesson. Raise it in a release that changes any token: docs/format.md."""
 _OPENING_WORDS = 50
 
@@ -60,5 +60,6 @@ def _structure_runs(message: ParsedMessage) -> list[TokenRun]:
         TokenRun(b"file", words.plain_words(" ".join(content.filenames))),
         labels(b"html", sorted(content.markup)),
         labels(b"hidden", ["text"] if content.hidden_characters else []),
+        labels(b"document", sorted({document.fault for document in content.documents} - {""})),
         labels(b"limit", sorted(message.budget.exceeded)),
     ]

@@ -32,6 +32,8 @@ FRAGMENTS = [
     b"From:", b"@", b"(", b"\\", b"Authentication-Results: a; spf=pass", b"=?utf-8?q?[SPAM]=0D",
     b"https://", b"?u=http%3A", b"aHR0c", b"mailto:", b"<title>", b"</title>", b"<bdo dir=rtl>",
     b"<img alt=", b"@media ", b"p b{display:none}", b"; x-spam-type=original", b"; name=a.svg",
+    b"%PDF-", b"PK\3\4", b"\x89PNG", b"; name=a.mht", b"BEGIN:VCALENDAR\nX-ALT-DESC:", b"utf-7",
+    b"iso-2022-jp", b"\x0e", b"\x1b(I", b"+2AA-", b"a.translate.goog/?_x_tr_hp=", b"inset:",
     b"%", b"Content-Type: application/pkcs7-mime\n", *(each.encode() for each in "о\u0332ᴀ\u202e"),
 ]  # fmt: skip
 garbage = st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=4), max_size=40).map(b"".join)

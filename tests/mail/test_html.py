@@ -19,6 +19,9 @@ def page(html):
         ("<title>no</title><SCRIPT>if (a<b) no('</p>')</SCRIPT>yes<template>no</template>", "yes"),
         ('<img alt="a > b" src=x>yes', "yes a b"),
         ("<img alt='one &amp; two'><img alt=no hidden><p hidden><img alt=no>", "one two"),
+        ("<p style='position:absolute;top:3000px;right:40px'>yes", "yes"),
+        ("<p style='position:relative;left:0;right:9999px'>yes", "yes"),
+        ("<p style='right:9999px'>yes", "yes"),
         ("<p style='left:-9999px;top:-9999px;clip:rect(0,0,0,0)'>yes", "yes"),
         ("<span style='transform:scale(0);height:0;overflow:hidden'>yes", "yes"),
         ("<table><tr><td style='height:0;overflow:hidden'>yes", "yes"),
@@ -87,7 +90,12 @@ def test_what_a_person_sees(html, seen):
         "visible<div style='opacity:0'>no</div>",
         "visible<div style='font-size:1px'>no<b style='font-size:150%'>no</b></div>",
         "visible<div style='max-height:0;overflow:hidden'>no</div>",
-        "visible<div style='position:absolute;left:-9999px'>no</div>",
+        *(
+            f"visible<div style='position:{offset}'>no</div>"
+            for offset in """absolute;left:-9999px absolute;left:9999px absolute;right:9999px
+            fixed;right:-200vw relative;bottom:999em fixed;top:9999px absolute;bottom:-9999px
+            absolute;inset-inline-end:9999px fixed;inset:-9999px static;margin-top:-99in""".split()
+        ),
         "visible <font color='#FFF'>no</font>",
         "visible<div style='background:#123456;color:rgb(18, 52, 86)'>no</div>",
         "visible <i style='color:transparent'>no</i>",

@@ -152,7 +152,7 @@ def test_flowed_text_keeps_its_spaces_without_delsp():
 @pytest.mark.parametrize("media_type", ["application/pdf", "text/plain", "application/ms-tnef"])
 def test_other_attachments_give_type_and_name_only(media_type):
     disposition = "Content-Disposition: attachment; filename*=utf-8''Re%C3%A7u.pdf\n"
-    tokens = tokenize(mail("secret", media_type, disposition))
+    tokens = tokenize(mail("\1\2 secret \0\3", media_type, disposition))
     assert {f"part:{media_type}", "file:reçu", "file:pdf"} <= set(tokens)
     assert not any("secret" in token for token in tokens)
 

@@ -111,3 +111,26 @@ def test_plain_links_are_read_as_the_library_reads_them(pieces):
 @pytest.mark.parametrize("written", ["www.{}", "(www.{})", "Web:www.{}", "\twww.{}", "WWW.{}"])
 def test_a_link_with_no_scheme(written):
     assert "link:shop.example" in tokenize(mail(written.format("shop.example")))
+
+
+@pytest.mark.parametrize(
+    ("address", "host"),
+    [
+        ("https://a-example.cdn.ampproject.org/c/s/pay.example/now", "pay.example"),
+        ("https://cdn.ampproject.org/v/pay.example/now?amp_js_v=0.1", "pay.example"),
+        ("https://a-example.bing-amp.com/c/s/pay.example/now", "pay.example"),
+        ("https://www.google.de/amp/pay.example/now", "pay.example"),
+        ("https://www-my--pay-example.translate.goog/now?_x_tr_sl=de", "www.my-pay.example"),
+        ("https://1-en--us-example.translate.goog/now?_x_tr_enc=1", "en-us.example"),
+        ("https://0-bcher--kva-example.translate.goog/now?_x_tr_enc=0", "xn--bcher-kva.example"),
+        ("https://ay-example.translate.goog/now?_x_tr_hp=p", "pay.example"),
+        ("https://translate.google.com/translate?sl=de&u=pay.example%2Fnow", "pay.example"),
+        ("https://translated.turbopages.org/proxy_u/en-ru.1/https/pay.example/now", "pay.example"),
+    ],
+)
+def test_a_proxy_gives_the_page_behind_it(address, host):
+    assert {f"link:{host}", "path:now"} <= set(tokenize(mail(address)))
+
+
+def test_a_path_elsewhere_is_not_taken_for_a_host():
+    assert "link:pay.example" not in tokenize(mail("https://shop.example/c/s/pay.example/now"))

@@ -9,7 +9,8 @@ UNKNOWN = "unknown"
 _NAMED_COLOURS = {"white": "#ffffff", "black": "#000000"}
 _DECLARATION = re.compile(
     r";\s*+(display|float|visibility|opacity|overflow(?:-y)?|color|background(?:-color)?"
-    r"|font(?:-size)?|(?:max-)?(?:height|width)|top|(?:margin-)?left|text-(?:indent|shadow)"
+    r"|font(?:-size)?|(?:max-)?(?:height|width)|text-(?:indent|shadow)"
+    r"|(?:margin-)?(?:left|top)|right|bottom|inset(?:-(?:inline|block)-(?:start|end))?"
     r"|padding(?:-top|-bottom)?|clip(?:-path)?|transform|scale|filter|position|direction"
     r"|unicode-bidi|content-visibility|animation(?:-name)?)\s*+:\s*+([^;!]*+)(!?)"
 )
@@ -17,13 +18,19 @@ _SYNONYMS = {
     "background-color": "background",
     "overflow-y": "overflow",
     "animation-name": "animation",
+    "inset-inline-start": "left",
+    "inset-inline-end": "right",
+    "inset-block-start": "top",
+    "inset-block-end": "bottom",
 }
 _LENGTH = re.compile(r"(-?(?:\d{1,9}(?:\.\d{0,9})?|\.\d{1,9}))([a-z%]*)")
-_PIXELS = {"": 1, "px": 1, "pt": 1.33, "em": 16, "rem": 16, "ex": 8}
+_PIXELS = {"": 1, "px": 1, "pt": 1.33, "em": 16, "rem": 16, "ex": 8, "in": 96, "cm": 38}
+_PIXELS |= {"mm": 3.8, "vw": 10, "vh": 10}
 _SMALLEST_LEGIBLE = 2.5  # pixels
-_OFF_SCREEN = -900  # pixels
+_OFF_SCREEN, _FAR = -900, 2_000  # pixels
+_SIDES = ("top", "right", "bottom", "left")
 _OUT_OF_FLOW = ("absolute", "fixed")
-_ANIMATED = ("opacity", "visibility", "transform", "scale", "clip-path", "left", "top")
+_ANIMATED = ("opacity", "visibility", "transform", "scale", "clip-path", "inset", *_SIDES)
 _ZERO = r"0(?:\.0++)?[a-z%]*+"
 _NO_AREA = (
     rf"inset\(\s*+(?:[5-9]\d|100)%\s*+\)|inset\(\s*+(?:{_ZERO}\s++){{0,3}}100%[^-]*+\Z"
@@ -146,10 +153,27 @@ def _is_removed(own: dict[str, str]) -> bool:
         own.get("display") == "none"
         or _least(own, "opacity") < _LEAST_OPACITY
         or _least(own, "margin-left") < _OFF_SCREEN
-        or (position in ("relative", *_OUT_OF_FLOW) and _least(own, "left", "top") < _OFF_SCREEN)
+        or (position in ("relative", *_OUT_OF_FLOW) and _is_off_the_page(own))
         or (position in _OUT_OF_FLOW and _matches(own, "clip", r"rect\((?:[01](?:px)?[, ]*+){4}\)"))
         or _matches(own, "clip-path", _NO_AREA)
         or _matches(own, "filter", rf"opacity\(\s*+{_ZERO}\s*+\)")
+    )
+
+
+def _is_off_the_page(own: dict[str, str]) -> bool:
+    """By a large offset from any side. Only far down a page that scrolls is text still found."""
+    inset = own.get("inset", "auto").split() or ["auto"]
+    given = dict(zip(_SIDES, [*inset, inset[1]] if len(inset) == 3 else inset * 4, strict=False))
+    top, right, bottom, left = (
+        pixels(own.get(side, given[side]).replace("%", "px")) for side in _SIDES
+    )
+    # Of two opposite offsets, the left and the top win.
+    across, down = left if left < inf else right, top if top < inf else bottom
+    scrolls = top < inf and own["position"] != "fixed"
+    return (
+        min(across, down) < _OFF_SCREEN
+        or _FAR < across < inf
+        or (_FAR < down < inf and not scrolls)
     )
 
 
@@ -162,7 +186,7 @@ def _is_box_removed(own: dict[str, str], display: str) -> bool:
     )
     return (
         (cropped and _least(own, "height", "max-height", "width", "max-width") <= 1)
-        or _least(own, "text-indent") < _OFF_SCREEN
+        or _least(own, "text-indent", "margin-top") < _OFF_SCREEN
         or own.get("content-visibility") == "hidden"
         or _matches(own, "scale", rf"\A(?:\S++\s++)?{_ZERO}(?:\s|\Z)")
         or _matches(own, "transform", rf"scale(?:[xy]|3d)?\((?:[^,()]*+,)?\s*+{_ZERO}\s*+[,)]")

@@ -35,6 +35,8 @@ _OBSOLETE_DOCTYPE = (
     r"//ietf//|html [23]|html 4\.0 (?:transitional|frameset)"
     r"|html 4\.01 (?:transitional|frameset)//\w*+.\s*+\Z"  # only without the address of its DTD
 )
+_LINE_OF_SVG_TEXT = r"(?=<(?:\w{1,20}:)?(?:text[\s>]|tspan\s[^<>]{0,200}?\bd?y\s*+=))"
+_SELF_CLOSING = r"<([\w:-]++)[^<>]*+(?<=/)>"
 
 
 class Page(NamedTuple):
@@ -71,6 +73,13 @@ def read_html(source: str, budget: Budget) -> Page:
         [one.address for one in addressed if one.tag[0] == "img"],
         set().union(*[one.markup for one in parsed.values()]),
     )
+
+
+def from_svg(source: str) -> str:
+    """A drawing as HTML. They are near enough that one reader serves for both."""
+    source = source.replace("<![CDATA[", "").replace("]]>", "")
+    source = re.sub(_SELF_CLOSING, lambda tag: f"{tag[0]}</{tag[1]}>", source)
+    return re.sub(_LINE_OF_SVG_TEXT, "\n", source)
 
 
 def _has_quirks(source: str) -> bool:
