@@ -9,7 +9,7 @@ import click
 from spamnb.cli import accounts, common
 from spamnb.sorting import saved
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import OFF, SETTLE_DAYS, Options, Requests
+from spamnb.sorting.options import DIGEST_DAYS, OFF, SETTLE_DAYS, Options, Requests
 
 _request_options = common.together(
     click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing."),
@@ -30,8 +30,15 @@ _request_options = common.together(
     click.option(
         "--unsure", metavar="FOLDER", help=f"File unsure mail there, or '{OFF}'. Remembered."
     ),
+    click.option(
+        "--digest",
+        type=click.Choice(list(DIGEST_DAYS)),
+        help="Put a message in the inbox that tells what was filed. Remembered.",
+    ),
     common.gathered(
-        "requests", Requests, *"dry_run accept file_misplaced learn_all file unfile unsure".split()
+        "requests",
+        Requests,
+        *"dry_run accept file_misplaced learn_all file unfile unsure digest".split(),
     ),
 )
 

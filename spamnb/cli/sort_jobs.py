@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
@@ -13,19 +14,23 @@ from spamnb.cli import accounts, common
 from spamnb.cli.output import ERROR, Item, warn, with_progress
 from spamnb.cli.sort_output import Printer
 from spamnb.errors import SpamnbError, reason
+from spamnb.history.record import DAY
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.sorting import roles, saved
-from spamnb.sorting.accounts.account import Folder
+from spamnb.sorting.accounts.account import Account, Folder
 from spamnb.sorting.learner import Learner
 from spamnb.sorting.options import OFF, Options, Requests
 from spamnb.sorting.runner import Runner
+from spamnb.sorting.state.file import read_state, state_path
 from spamnb.sorting.watch import watch
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WORKERS_GRACE_SECONDS = 10
 _WORTH_A_PROGRESS_BAR = 100
+_DIGEST_LEEWAY_SECONDS = 120
+"""A run that cron starts at one time each day may end a little earlier than the last."""
 
 
 class Job(NamedTuple):
@@ -53,6 +58,7 @@ class Job(NamedTuple):
             take_over()
             if not self.requests.only_undo:
                 printer.end_run(even_if_idle=sys.stdout.isatty() and not self.watching)
+                self._deliver_digest(runner.account, path)
 
         if self.watching:
             with suppress(KeyboardInterrupt), _on_signal(runner.stop):
@@ -80,6 +86,19 @@ class Job(NamedTuple):
                 runner.account.create_folder(unsure)
         if self.save_as:
             saved.save(self.save_as, _portable(self.options))
+
+    def _deliver_digest(self, account: Account, model: str) -> None:
+        """Put a digest in the inbox, if one is due. If that fails, sorting goes on."""
+        with read_state(state_path(model, account.name)) as state:
+            period, last = state.facts.digest_days * DAY, state.facts.digest_at
+        is_due = period and abs(time.time() - last) > period - _DIGEST_LEEWAY_SECONDS
+        if is_due and not self.requests.dry_run:
+            from spamnb.cli import digest
+
+            try:
+                digest.deliver(account, model, self.save_as or self.options.name)
+            except (SpamnbError, OSError) as error:
+                warn(f"{self.printer.prefix}no digest: {reason(error)}; the next run tries again")
 
     def _take_over_settings(self) -> None:
         """Leave the account's file as the only owner of what a run has now put in it."""

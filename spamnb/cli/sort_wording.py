@@ -37,6 +37,7 @@ _REASONS = {
     Reason.NEW_ROLE: "its folder has another role",
     Reason.LEFT_OUT: "its folder is left out",
     Reason.UNDONE: "undone",
+    Reason.DIGEST: "it is a digest",
     Reason.LEARNED_AS_WANTED: "it was learned as wanted",
     Reason.STAMPED: "`filter` called it spam, so you may have rescued it",
     Reason.WRITTEN_TO: "you have written to this sender",

@@ -64,6 +64,8 @@ class Reason(StrEnum):
     NEW_ROLE = auto()
     LEFT_OUT = auto()
     UNDONE = auto()
+    # Why a message never teaches.
+    DIGEST = auto()
     # Why mail that looks like spam is kept.
     LEARNED_AS_WANTED = auto()
     STAMPED = auto()

@@ -6,6 +6,7 @@ from spamnb.sorting.accounts.access import Access
 
 SETTLE_DAYS = 7.0
 OFF = "off"
+DIGEST_DAYS = {"daily": 1, "weekly": 7, OFF: 0}
 
 
 class Options(NamedTuple):
@@ -35,6 +36,8 @@ class Requests(NamedTuple):
     """Folders to add to those that wanted mail is filed in, and to take off."""
     unsure: str | None = None
     """The folder for unsure mail from now on, or OFF."""
+    digest: str | None = None
+    """How often to put a digest in the inbox from now on; one of DIGEST_DAYS."""
     only_undo: bool = False
     """Carry out `undo`, and leave new mail and settling to the next run."""
     always_advise: bool = False

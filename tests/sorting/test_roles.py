@@ -29,8 +29,9 @@ ROLES = {
     "sent": "Sent Messages|[Gmail]/Sent Mail|Sent/2019|Archive/Sent|Gesendete Elemente|已发送",
     "drafts": "Draft|Outbox|Templates|Scheduled",
     "all": "All Mail|[Gmail]/All Mail|[Google Mail]/Alle Nachrichten",
-    "view": "Bulk|LearnSpam|Missed Spam|Not spam|Junk/Old|Phishing|Rejects|Unsure|Quarantäne|Работа/Старый спам"
-    "|Missed Spam/2020|Calendar/Birthdays|Notes/2020|Sync Issues/Conflicts|[Gmail]/Wichtig",
+    "view": "Bulk|LearnSpam|Missed Spam|Not spam|Junk/Old|Phishing|Quarantäne|Работа/Старый спам"
+    "|Missed Spam/2020|Calendar/Birthdays|Notes/2020|Sync Issues/Conflicts|[Gmail]/Wichtig"
+    "|Rejects|Unsure",
     "ham": "Archive|Archive/2020|Labels/Work|Folders/Bills|Sentences|Bingo|INBOX/Family|仕事",
 }
 

@@ -70,7 +70,8 @@ def test_one_address_for_everyone_is_told_apart_by_the_site_in_reply_to(user, ar
         junk(sent_by(a_ham, service, f"desk{desk}@mail{desk}.refunds.example"), SEEN)
     assert arrives(sent_by(a_ham, service, "desk@refunds.example")) == "Junk"
     assert arrives(sent_by(a_ham, service, "nora@work.example")) == "INBOX"
-    assert arrives(request := sent_by(a_spam, service, "nora@work.example")) == "Junk"
+    request = sent_by(a_spam, service, "nora@work.example")
+    assert arrives(request) == "Junk"
     user.move(request, "Junk", "INBOX")
     assert arrives(sent_by(a_spam, service, "bo@work.example")) == "INBOX"
     assert arrives(sent_by(a_spam, service, "desk@prizes.example")) == "Junk"
@@ -119,7 +120,8 @@ def test_the_lists_decide_and_teach_nothing(user, sort, cli, arrives):
     cli("allow", ANN)
     cli("block", "club.example")
     before, forged = labels(), b"Authentication-Results: mx.example.org; dmarc=fail\n"
-    assert arrives(kept := sent_by(a_spam, ANN)) == "INBOX"
+    kept = sent_by(a_spam, ANN)
+    assert arrives(kept) == "INBOX"
     assert arrives(sent_by(a_spam, ANN), "Junk") == "INBOX"
     for make in (a_ham, a_spam):
         assert arrives(sent_by(make, "news@club.example")) == "Junk"

@@ -165,6 +165,8 @@ def _in_backlog(message: Message, header: Header, context: Circumstances) -> Mes
 
 def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
     """Bring a known message up to date with its copies, and with the lesson that this gives."""
+    if message.reason == Reason.DIGEST:
+        return message
     if not seen or seen.place.role not in TEACHING:
         return _out_of_sight(message, seen)
     has_moved = seen.place != message.place

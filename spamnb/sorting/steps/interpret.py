@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.classifying.lists import ALLOW, SenderLists
+from spamnb.history.digests import is_digest
 from spamnb.mail.dates import arrival
 from spamnb.mail.headers import Header, header_of
 from spamnb.score.verdict import SPAM
@@ -46,7 +47,9 @@ def meet_new_messages(run: Run) -> list[Due]:
         message = replace(message, place=seen.place, flags=seen.flags, change=Change.NONE)
         if seen.place.role not in TEACHING:
             run.state.messages.save(replace(message, stage=Stage.DONE))
-        elif (raw := run.mail.get(message.id)) is not None:
+        elif is_digest(run.learner.path, raw := run.mail.get(message.id, b"")):
+            run.state.messages.save(replace(message, stage=Stage.DONE, reason=Reason.DIGEST))
+        elif message.id in run.mail:
             context = _circumstances(run, message, raw)
             met = moves.first_sight(
                 replace(message, since=run.clock.now), headers[message.id], context

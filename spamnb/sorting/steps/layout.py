@@ -9,7 +9,7 @@ from spamnb.sorting import events, roles
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Event, Kind, Topic
 from spamnb.sorting.life import Change
-from spamnb.sorting.options import OFF
+from spamnb.sorting.options import DIGEST_DAYS, OFF
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord
 from spamnb.sorting.traces import digest_of
@@ -47,8 +47,10 @@ class Layout:
         """Those of the folders that were given to --file for the first time."""
 
     def apply_choices(self) -> None:
-        """Remember the roles that the user gave, and the folders to file in."""
+        """Remember what the user has chosen: roles, the folders to file in, and the digest."""
         options, requests = self._run.options, self._run.requests
+        if requests.digest:
+            self._state.facts.digest_days = DIGEST_DAYS[requests.digest]
         for name, role in options.access.choices.items():
             if folder := self._find(name):
                 self._choose(folder, role)
