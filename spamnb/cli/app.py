@@ -19,6 +19,7 @@ from spamnb.cli import (
     training,
     tuning,
     upkeep,
+    words,
 )
 from spamnb.cli.output import ERROR, silence, warn
 from spamnb.errors import SpamnbError, reason
@@ -28,11 +29,11 @@ _SECTIONS: dict[str, list[click.Command]] = {
     "Filter mail as it is delivered": [setup.setup, scoring.filter_command, serve.serve],
     "Teach the model": [training.train, corrections.learn, corrections.forget],
     "Overrule it for a sender": [lists.allow, lists.block],
-    "Score messages": [scoring.classify, scoring.explain, training.tokenize],
+    "Score messages": [scoring.classify, scoring.explain],
+    "Measure and study": [evaluate.evaluate, words.words, training.tokenize],
     "Look after the model": [
         upkeep.info,
         tuning.tune,
-        evaluate.evaluate,
         upkeep.prune,
         upkeep.restore,
         tuning.encoder,

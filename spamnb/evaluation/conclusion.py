@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from spamnb.evaluation.protocols import SAVED
 from spamnb.model.advice import USEFUL_MESSAGES
 from spamnb.score.verdict import HAM, SPAM, sides
 from spamnb.text import rate
@@ -11,6 +12,7 @@ from spamnb.text import rate
 Figures = Mapping[str, Any]
 # The likest to real use comes first.
 _SETTINGS = {
+    SAVED: "On mail like this",
     "online": "Correcting it as mail comes",
     "later": "On newer mail, with no corrections",
     "folds": "On mail like this",
@@ -28,6 +30,8 @@ def conclude(messages: Mapping[str, int], results: Sequence[Figures]) -> dict[st
     lost, missed = rate(best["ham_lost"], best["tested"] - spam), rate(best["spam_missed"], spam)
     expect = f"{_SETTINGS[protocol]}, expect {lost} of ham lost and {missed} of spam missed"
     expect += f" from the best model, {best['name']}." if len(rivals) > 1 else "."
+    if protocol == SAVED:  # the advice is about training, and this is only the test mail
+        return {"expect": expect}
     return {"expect": expect, "advice": _advice(sides(list(messages.values())), best, rivals)}
 
 
@@ -37,14 +41,12 @@ def _advice(sizes: tuple[int, int], best: Figures, rivals: Sequence[Figures]) ->
         return f"More {scarce} would help most: `spamnb learn --{scarce} FOLDER`."
     options = best["options"]
     poor = best["ham_lost"] > _MUCH_LOST or best["spam_missed"] > _MUCH_MISSED
-    if poor and all(one["options"] and not one["meaning"] for one in rivals):
+    if poor and all(one["options"] for one in rivals):
         return "The default settings may do better: `spamnb evaluate HAM SPAM`."
     if options:
         return f"To use this model: `{shlex.join(['spamnb', 'train', 'HAM', 'SPAM', *options])}`."
     if best["ham_lost"] > _MUCH_LOST:
         return "To lose less ham, and miss more spam: `spamnb tune --lose 0.05`."
     if best["spam_missed"] > _MUCH_MISSED:
-        if not any(one["meaning"] for one in rivals):
-            return "Meaning may catch more; see by how much: `spamnb evaluate HAM SPAM --meaning`."
         return "To miss less spam, and lose more ham: `spamnb tune --lose 0.5`."
     return "The defaults suit this mail: `spamnb train HAM SPAM`."

@@ -47,9 +47,8 @@ def missed_at(scores: Floats, is_spam: Bools, ham_lost: float) -> float:
 def trade_off(scores: Floats, is_spam: Bools) -> tuple[Floats, Floats]:
     """Ham lost and spam missed at every cut-off."""
     ham, spam, cuts = np.sort(scores[~is_spam]), np.sort(scores[is_spam]), np.unique(scores)
-    return 1 - ham.searchsorted(cuts, "right") / len(ham), spam.searchsorted(cuts, "right") / len(
-        spam
-    )
+    ham_kept, spam_missed = (side.searchsorted(cuts, "right") / len(side) for side in (ham, spam))
+    return 1 - ham_kept, spam_missed
 
 
 def reliability(scores: Floats, is_spam: Bools) -> tuple[Floats, Floats, Ints]:

@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from spamnb.evaluation import metrics
 from spamnb.evaluation.protocols import Trial
-from spamnb.score.verdict import Cutoffs, logit
+from spamnb.score.verdict import logit
 
 _HAM_COLOUR, _SPAM_COLOUR = "#0072b2", "#d55e00"  # told apart with any colour vision
 
@@ -49,7 +49,7 @@ def trade_off(trials: Sequence[Trial]) -> Figure:
     return figure
 
 
-def histogram(trial: Trial, cutoffs: Cutoffs) -> Figure:
+def histogram(trial: Trial) -> Figure:
     title = f"Scores: {trial.settings.label} ({trial.protocol})"
     figure, axes = _canvas(title, "log odds of spam (outliers in the end bars)", "messages")
     low, high = np.quantile(trial.log_odds, [0.02, 0.98])
@@ -60,7 +60,7 @@ def histogram(trial: Trial, cutoffs: Cutoffs) -> Figure:
         ("spam", trial.is_spam, _SPAM_COLOUR),
     ):
         axes.hist(scores[rows], edges.tolist(), color=colour, alpha=0.6, label=name, log=True)
-    spam_cutoff, ham_cutoff = cutoffs.resolve(trial.settings.new_kind().policy)
+    spam_cutoff, ham_cutoff = trial.cutoffs
     for name, cutoff, style in (("ham", ham_cutoff, ":"), ("spam", spam_cutoff, "--")):
         if 0 < cutoff < 1:
             axes.axvline(logit(cutoff), color="black", linestyle=style, label=f"{name} cut-off")

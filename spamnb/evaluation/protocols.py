@@ -16,10 +16,13 @@ from spamnb.kinds.arrays import Bools, Floats, Ints
 from spamnb.kinds.counting import Counting
 from spamnb.mail.headline import sender_site
 from spamnb.model.fitting import fit
+from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs, Result
 
 PROTOCOLS = ("folds", "later", "online", "strangers")
+SAVED = "saved"
+"""In place of a protocol, for a model that was trained elsewhere."""
 _REFIT_GROWTH = 1.25
 _CURVE_SIZES = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000)
 
@@ -28,17 +31,42 @@ Scored = dict[int, Result]
 
 
 class Trial(NamedTuple):
+    """One model's results on the messages that it was tested on."""
+
     settings: Settings
     protocol: str
+    cutoffs: tuple[float, float]
+    """For spam and for ham."""
     rows: Ints
     labels: Ints
-    log_odds: Floats
     results: list[Result]
+
+    @property
+    def log_odds(self) -> Floats:
+        return np.array([result.log_odds for result in self.results])
 
     @property
     def is_spam(self) -> Bools:
         is_spam: Bools = self.labels == 1
         return is_spam
+
+
+def _score(model: Model, corpus: Corpus, cutoffs: Cutoffs, chosen: Bools | None = None) -> Scored:
+    scored: Scored = {}
+    for features, rows in corpus.features(model.vocabulary, chosen):
+        scored.update(zip(rows.tolist(), model.results(features, cutoffs), strict=True))
+    return scored
+
+
+def trial_of_saved(model: Model, corpus: Corpus, cutoffs: Cutoffs) -> Trial:
+    """Test a model, as it is, on the whole corpus."""
+    for label, name in enumerate(corpus.classes[:2]):
+        if label not in corpus.labels:
+            cure = "give both ham and spam, or score one kind alone with `spamnb classify`"
+            raise SpamnbError(f"there is no {name} to test on; {cure}")
+    in_force = cutoffs.resolve(model.tuning.applied(model.kind.policy))
+    results = list(_score(model, corpus, cutoffs).values())
+    return Trial(model.settings, SAVED, in_force, np.arange(len(corpus)), corpus.labels, results)
 
 
 class Bench:
@@ -76,11 +104,13 @@ class Bench:
         both_sides_train = all(len(set(folds[self.labels == label])) > 1 for label in (0, 1))
         return folds if both_sides_train else None
 
+    def _possible_protocols(self) -> list[str]:
+        by_date = ["later", "online"] if self.dated else []
+        return ["folds", *by_date, *(["strangers"] if self.sender_fold is not None else [])]
+
     def run(self, candidates: Sequence[Settings], protocols: Iterable[str] = ()) -> list[Trial]:
         """Try each candidate under each protocol; by default, under all that this mail allows."""
-        protocols = list(dict.fromkeys(protocols)) or [
-            name for name in PROTOCOLS if name != "strangers" or self.sender_fold is not None
-        ]
+        protocols = list(dict.fromkeys(protocols)) or self._possible_protocols()
         if "strangers" in protocols and self.sender_fold is None:
             raise SpamnbError(
                 "`strangers` needs ham and spam from many senders' domains; "
@@ -99,16 +129,12 @@ class Bench:
         }[protocol]
         scored = method(settings)
         rows = np.array(sorted(scored))
+        in_force = self.cutoffs.resolve(settings.new_kind().policy)
         results = [scored[row] for row in rows]
-        log_odds = np.array([result.log_odds for result in results])
-        return Trial(settings, protocol, rows, self.labels[rows], log_odds, results)
+        return Trial(settings, protocol, in_force, rows, self.labels[rows], results)
 
     def held_out(self, settings: Settings, train: Bools, test: Bools) -> Scored:
-        model = fit(self.corpus, settings, train)
-        scored: Scored = {}
-        for features, rows in self.corpus.features(model.vocabulary, test):
-            scored.update(zip(rows.tolist(), model.results(features, self.cutoffs), strict=True))
-        return scored
+        return _score(fit(self.corpus, settings, train), self.corpus, self.cutoffs, test)
 
     def mark(self, rows: Ints) -> Bools:
         marked = np.zeros(len(self.labels), bool)

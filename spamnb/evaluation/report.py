@@ -2,19 +2,20 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from spamnb.corpus.corpus import Corpus
-from spamnb.corpus.vocabulary import mutual_information
 from spamnb.evaluation import plots, summary
-from spamnb.evaluation.protocols import Bench, Trial
+from spamnb.evaluation.protocols import Trial
+from spamnb.evaluation.words import telling_words, word_tables
+from spamnb.model.fitting import fit
 from spamnb.model.location import create_private
-from spamnb.text import printable, tally
+from spamnb.model.settings import Settings
+from spamnb.text import tally
 
 _TOKENS_EACH_WAY = 15
 _HEAD = """<!doctype html>
@@ -37,9 +38,16 @@ img { width: 100% }
 """
 
 
-def write_page(path: Path, bench: Bench, trials: Sequence[Trial], figures: summary.Figures) -> None:
+def write_page(
+    path: Path,
+    corpus: Corpus,
+    trials: Sequence[Trial],
+    curves: Mapping[str, Sequence[tuple[int, float]]],
+    notes: Sequence[str],
+) -> None:
+    """Write the figures with their plots. `curves` are learning curves, by the model's name."""
+    figures = summary.figures(corpus, trials)
     first = [trial for trial in trials if trial.protocol == trials[0].protocol]
-    curves = {trial.settings.label: bench.learning_curve(trial.settings) for trial in first}
     pictures = [
         *(
             plots.trade_off([trial for trial in trials if trial.protocol == protocol])
@@ -47,14 +55,17 @@ def write_page(path: Path, bench: Bench, trials: Sequence[Trial], figures: summa
         ),
         plots.reliability(first),
         *([plots.learning_curves(curves)] if any(curves.values()) else []),
-        *(plots.histogram(trial, bench.cutoffs) for trial in first),
+        *map(plots.histogram, first),
     ]
-    tables = _strongest_tokens(bench.corpus) + summary.detail_tables(figures["results"])
+    tables = summary.detail_tables(figures["results"])
+    if corpus.names:
+        textbook = fit(corpus, Settings("bernoulli"))
+        tables = word_tables(telling_words(textbook, corpus, _TOKENS_EACH_WAY)) + tables
     page = [
         _HEAD,
         *(f"<p><b>{escape(text)}</b></p>" for text in figures["conclusion"].values()),
         _table(tally(figures["messages"]), summary.main_table(figures["results"])),
-        *(f"<p>{escape(text)}</p>" for text in (summary.LEGEND, *bench.notes)),
+        *(f"<p>{escape(text)}</p>" for text in (summary.LEGEND, *notes)),
         _table("Accuracy, precision, recall and F1", summary.scores_table(figures["results"])),
         f"<p>{summary.SCORES_LEGEND}</p>",
         '<div class="grid">',
@@ -67,24 +78,6 @@ def write_page(path: Path, bench: Bench, trials: Sequence[Trial], figures: summa
     ]
     with create_private(path) as file:
         file.write("\n".join(page).encode())
-
-
-def _strongest_tokens(corpus: Corpus) -> list[tuple[str, summary.Table]]:
-    keys, is_spam = corpus.keys(), (corpus.labels == 1).astype(np.intp)
-    if not len(keys):
-        return []
-    present, messages = corpus.presence(keys, is_spam, 2), np.bincount(is_spam)
-    order = np.argsort(-mutual_information(present, messages), kind="stable")
-    leaning = (present / messages).argmax(axis=1)[order]
-    tables = []
-    for side, name in enumerate(("ham", "spam")):
-        rows = [
-            [*map(str, present[column]), printable(corpus.names[int(keys[column])].decode())]
-            for column in order[leaning == side][:_TOKENS_EACH_WAY]
-        ]
-        title = f"Strongest tokens for {name}, by mutual information"
-        tables.append((title, [["in ham", "in spam", "token"], *rows]))
-    return tables
 
 
 def _table(title: str, table: summary.Table) -> str:

@@ -36,6 +36,7 @@ def _of_trial(corpus: Corpus, trial: Trial) -> Figures:
     labels = np.array(corpus.classes)[trial.labels]
     error, low, high = metrics.ranking_error(scores, is_spam)
     pairs = Counter(zip(labels.tolist(), verdicts.tolist(), strict=True))
+    columns = dict.fromkeys([*corpus.classes, *sorted(set(verdicts.tolist()) - {UNSURE}), UNSURE])
     lost, missed = ~is_spam & (verdicts == SPAM), is_spam & (verdicts != SPAM)
     by_score = np.argsort(scores, kind="stable")
     worst = [*by_score[lost[by_score]][::-1][:_WORST], *by_score[missed[by_score]][:_WORST]]
@@ -58,7 +59,7 @@ def _of_trial(corpus: Corpus, trial: Trial) -> Figures:
         },
         "calibration_error": metrics.calibration_error(scores, is_spam),
         "confusion": {
-            label: {verdict: pairs[label, verdict] for verdict in (*corpus.classes, UNSURE)}
+            label: {verdict: pairs[label, verdict] for verdict in columns}
             for label in corpus.classes
         },
         "worst": [
@@ -111,7 +112,7 @@ def detail_tables(results: Sequence[Figures]) -> list[tuple[str, Table]]:
             continue
         title = f"{each['name']}, {each['protocol']}"
         rows = [[label, *map(str, row.values())] for label, row in each["confusion"].items()]
-        tables.append((f"Verdicts: {title}", [["filed as", *each["confusion"], UNSURE], *rows]))
+        tables.append((f"Verdicts: {title}", [["filed as", *each["confusion"][SPAM]], *rows]))
         rows = [
             [one["label"], one["verdict"], f"{one['probability']:.4f}"]
             + [printable(one[name]) for name in ("source", "headline")]

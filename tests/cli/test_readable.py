@@ -68,7 +68,7 @@ def test_evaluate_gives_a_courses_scores_and_ends_in_a_conclusion(cli, tmp_path)
     [
         ([], (0.1, 2), "train HAM SPAM`"),
         ([], (0.9, 2), "tune --lose"),
-        ([], (0.1, 30), "evaluate HAM SPAM --meaning"),
+        ([], (0.1, 30), "tune --lose 0.5"),
         (["--kind=gda"], (30, 30), "evaluate HAM SPAM`"),
         (["--kind=logistic", "--alpha=2"], (0, 1), "train HAM SPAM --kind=logistic --alpha=2"),
     ],

@@ -17,7 +17,7 @@ from spamnb.model.fitting import fit
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail, Reader
-from tests.support import A_HAM, A_SPAM, DATA, HAM, SPAM, folder_of, mail, read_all
+from tests.support import A_HAM, A_SPAM, DATA, HAM, ROOT, SPAM, folder_of, mail, read_all
 
 MAILS = list(Reader().read_labelled({"ham": [str(HAM)], "spam": [str(SPAM)]}))
 
@@ -98,7 +98,15 @@ def test_strangers_needs_senders_of_several_domains(sender, cli, tmp_path):
     ]
     cli("evaluate", *folders, "--protocol=strangers").assert_refused("From fields")
     results = cli("evaluate", *folders, "--json").json()["results"]
-    assert [result["protocol"] for result in results] == ["folds", "later", "online"]
+    assert [result["protocol"] for result in results] == ["folds"]
+
+
+def test_undated_texts_are_put_in_an_order_only_on_request(cli):
+    table = "--table", ROOT / "corpora" / "texts.csv", "--kind=bernoulli", "--json"
+    usual, asked = cli("evaluate", *table), cli("evaluate", *table, "--protocol=later")
+    assert [result["protocol"] for result in usual.json()["results"]] == ["folds"]
+    assert [result["tested"] for result in asked.json()["results"]] == [80]
+    assert ("no date" in usual.err, "no date" in asked.err) == (False, True)
 
 
 def test_strangers_alone_has_a_conclusion(cli):
