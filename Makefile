@@ -23,8 +23,8 @@ corpora:
 	$(PYTHON) corpora/fetch.py $(if $(LINGSPAM),--lingspam "$(LINGSPAM)")
 
 bench: $(VENV)/installed-test corpora
-	@command -v bogofilter >/dev/null && command -v spamc >/dev/null && command -v sievec >/dev/null || \
-		{ echo "make bench needs bogofilter, spamc and Dovecot (Debian: bogofilter-bdb spamc dovecot-imapd dovecot-sieve)"; exit 1; }
+	@command -v bogofilter >/dev/null && command -v procmail >/dev/null && command -v spamc >/dev/null && command -v sievec >/dev/null || \
+		{ echo "make bench needs bogofilter, procmail, spamc and Dovecot (Debian: bogofilter-bdb procmail spamc dovecot-imapd dovecot-sieve)"; exit 1; }
 	$(BIN)/python -m benchmarks.daily
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.disguise
@@ -37,6 +37,7 @@ bench: $(VENV)/installed-test corpora
 	$(BIN)/python -m benchmarks.tables $(if $(SMS),--sms "$(SMS)")
 	$(BIN)/python -m benchmarks.speed $(if $(LARGE),--large)
 	$(BIN)/python -m benchmarks.hostile
+	$(BIN)/python -m benchmarks.delivery
 	$(BIN)/python -m benchmarks.server
 	$(BIN)/python -m benchmarks.sorting
 	$(BIN)/python -m benchmarks.folders
