@@ -90,7 +90,7 @@ def _messages(
     elif dbox := _DBOX_START.match(source.head):
         yield StoredMessage("", _read_dbox(source, name, dbox.end(), int(dbox[1], 16)))
     elif opening.startswith(_MMDF_MARK):
-        yield from _read_mbox(name, mbox.split_at(_MMDF_MARK, source.plain_blocks()))
+        yield from read_mbox(name, mbox.split_at(_MMDF_MARK, source.plain_blocks()))
     elif _is_table(name, opening) and not one_message:
         if named:
             raise SpamnbError(
@@ -103,10 +103,10 @@ def _messages(
     elif envelope_length(opening) and not one_message:
         usual = envelope_length(source.head) and b"\r" not in source.head.split(b"\n")[0].rstrip()
         blocks = iter(source.block, b"") if usual else source.plain_blocks()
-        yield from _read_mbox(name, mbox.split(blocks))
+        yield from read_mbox(name, mbox.split(blocks))
     elif name.endswith(_MBOX_NAMES) and is_text and not one_message:
         # It starts with a note, or inside a message, as a piece from `split` or `tail` does.
-        for found in _read_mbox("", mbox.split(iter(source.block, b""))):
+        for found in read_mbox("", mbox.split(iter(source.block, b""))):
             is_mail = _has_fields(found.raw) or (named and not found.suffix)
             yield found if is_mail else found._replace(flag=NOT_MAIL)
     elif count and (name.endswith(".emlx") or _FIELD.match(source.head, count.end())):
@@ -135,7 +135,7 @@ def _is_table(name: str, opening: bytes) -> bool:
 
 
 def _opening(head: bytes) -> bytes:
-    return b"".join(streams.plain([head])).lstrip(b"\n")
+    return "".join(streams.decoded([head], "utf-8")).encode().lstrip(b"\n")
 
 
 def _read_dbox(source: _Source, name: str, start: int, size: int) -> bytes:
@@ -163,7 +163,8 @@ def is_whole_gmail_export(path: str) -> bool:
     return not unseen
 
 
-def _read_mbox(name: str, messages: Iterator[bytes]) -> Iterator[StoredMessage]:
+def read_mbox(name: str, messages: Iterator[bytes]) -> Iterator[StoredMessage]:
+    """Number and flag the messages of the mbox with this name."""
     first = next(messages, b"")
     flag = flags.mbox_flag(first, first=True) if first else EMPTY
     number = 1

@@ -29,13 +29,15 @@ class LineReader(Reader):
             raise unreadable("standard input", error) from None
 
     def _lines(self, file: "BufferedReader[Any]", path: str, label: str) -> Iterator[Mail]:
-        bad_bytes = 0
+        undecoded = False
         for number, line in enumerate(streams.lines(streams.read_text(file, self._encoding)), 1):
             if text := line.strip():
-                bad_bytes += streams.count_bad_bytes(text)
-                yield Mail(f"{path}:{number}", texts.as_message(streams.as_bytes(text)), label)
-        if bad_bytes:
-            self._warn(f"{path}: {streams.describe_bad_bytes(bad_bytes)}")
+                undecoded |= "\ufffd" in text
+                yield Mail(
+                    f"{path}:{number}", texts.as_message(text.encode(errors="replace")), label
+                )
+        if undecoded:
+            self._warn(f"{path}: {streams.UNDECODED}")
 
 
 def may_be_lines(raw: bytes) -> bool:

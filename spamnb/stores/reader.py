@@ -23,13 +23,17 @@ class Reader:
     """Reads stores, and counts what it skips by reason."""
 
     def __init__(
-        self, warn: Callable[[str], None] = lambda _: None, allow_path_list: bool = False
+        self,
+        warn: Callable[[str], None] = lambda _: None,
+        allow_path_list: bool = False,
+        split_stdin: bool = False,
     ) -> None:
         self.skipped: Counter[str] = Counter()
         self.missed_a_path = False
         """Whether a file that was named, and not just found in a folder, could not be read."""
         self._warn = warn
         self._allow_path_list = allow_path_list
+        self._split_stdin = split_stdin
         self._causes: set[str] = set()
         self._named: set[str] = set()
         self._not_wanted: list[str] = []
@@ -125,9 +129,12 @@ class Reader:
                 raise SpamnbError(path_lists.complaint(raw))
             self._warn(path_lists.complaint(raw))
         if envelope_length(raw) and len(next(mbox.split(iter([raw])))) < len(raw):
+            if self._split_stdin or label:
+                found = files.read_mbox("", mbox.split(iter([raw])))
+                yield from self._wanted(found, STDIN, label)
+                return
             self._warn(
-                "standard input looks like an mbox, but is read as one message; name the file "
-                "instead, and undo any `learn` with `spamnb forget` on the same input"
+                "standard input looks like an mbox, but is read as one message; name the file"
             )
         if raw.strip():
             yield Mail(STDIN, raw, label)
@@ -140,8 +147,13 @@ class Reader:
             self._warn(str(unreadable(path, error)))
 
     def _file(self, path: str, label: str, one_message: bool, named: bool) -> Iterator[Mail]:
+        return self._wanted(files.read_file(path, one_message, named), path, label)
+
+    def _wanted(
+        self, found: Iterable[files.StoredMessage], path: str, label: str
+    ) -> Iterator[Mail]:
         ruled_out = {"": False}
-        for suffix, raw, flag in files.read_file(path, one_message, named):
+        for suffix, raw, flag in found:
             if flag not in ruled_out:
                 ruled_out[flag] = _rules_out(flag, label, path)
             if ruled_out[flag]:

@@ -11,8 +11,6 @@ _INDEX = re.compile(
     r"(?i)^(?:dovecot[.-]|courierimap)|\.(?:msf|plist|emlxpart|lock|cmeta|dat|ibex\.index.*)$"
     r"|^(?:maildirfolder|maildirsize|subscriptions|table_of_contents)$"
 )
-_LESSONS = ((".queue", "adding.lock"), (".training", "lock"))
-"""A model may be kept among mail, and these folders beside it hold mail of every class."""
 _AROUND_A_NAME = re.compile(
     r"(?i)^(?:inbox|\[gmail\]|\[google mail\])\.|(?:\.(?:mbox|mbx|sbd|imapmbox|gz|bz2|xz|zst))+$"
 )
@@ -25,7 +23,11 @@ def why_skip(path: str, mode: int, in_maildir_root: bool) -> str:
             return MAILDIR_TMP if name == "tmp" else "Maildir subfolder"
         if name == "Attachments" and os.path.isdir(os.path.join(path, "..", "Messages")):
             return "Apple Mail's attachments"
-        if any(path.endswith(end) and os.path.isfile(f"{path}/{lock}") for end, lock in _LESSONS):
+        # A model may be kept among mail, and these folders beside it hold mail of every class.
+        model, ending = os.path.splitext(path)
+        if ending in (".lessons", ".queue", ".training") and (
+            model.endswith(".npz") or os.path.isfile(model + ".lock")
+        ):
             return "folder of a model's waiting lessons"
         return "hidden folder" if name.startswith(".") else ""
     if not S_ISREG(mode):

@@ -11,6 +11,8 @@ from io import BufferedReader, IncrementalNewlineDecoder
 from itertools import chain
 from typing import IO, Any
 
+import webencodings
+
 from spamnb.errors import SpamnbError
 
 MOST_UNPACKED = 64_000_000
@@ -18,7 +20,7 @@ MOST_UNPACKED = 64_000_000
 LONGEST_LINE = 1_000_000
 """The characters of one line of a text file, or of one row of a table."""
 
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
+UNDECODED = "characters that did not decode; give the file's --encoding, such as cp1252"
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSED = {
     b"\x1f\x8b\x08": "gzip",
@@ -29,6 +31,7 @@ _COMPRESSED = {
 }
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "it is an Outlook .msg file; convert it to .eml with `msgconvert`",
+    codecs.BOM_UTF32_LE: "it is in UTF-32; save it as UTF-8",
     b"!BDN": "it is an Outlook .pst or .ost file; convert it to mbox with `readpst`",
     b"\x04\x22\x4d\x18": "it is compressed with lz4; unpack it with `lz4 -d`",
     b"PK\x03\x04": "it is a zip archive; unpack it with `unzip`",
@@ -83,40 +86,17 @@ def unpacked(file: "BufferedReader[Any]") -> Iterator[IO[bytes]]:
         raise OSError(str(error)) from None
 
 
-def _codec_of(head: bytes, otherwise: str) -> str:
-    """The encoding that the byte-order mark names, if there is one."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else otherwise
-
-
-def decoded(blocks: Iterable[bytes], encoding: str = "utf-8") -> Iterator[str]:
-    """Decode the blocks, with LF for every line end. Bad bytes are kept for `as_bytes`."""
-    blocks = iter(blocks)
-    first = next(blocks, b"")
-    codec = codecs.lookup(_codec_of(first, encoding))
-    errors = "replace" if codec.name.startswith(("utf-16", "utf-32")) else "surrogateescape"
-    decoder = IncrementalNewlineDecoder(codec.incrementaldecoder(errors), translate=True)
-    yield from map(decoder.decode, chain([first], blocks))
-    yield decoder.decode(b"", final=True)
-
-
-def as_bytes(text: str) -> bytes:
-    """Encode as UTF-8, with bad bytes put back, so that texts that differ in them still do."""
-    return text.encode(errors="surrogateescape")
-
-
-def count_bad_bytes(text: str) -> int:
-    return len(_BAD_BYTE.findall(text))
-
-
-def describe_bad_bytes(count: int) -> str:
-    return (
-        f"replaced {count:,} byte{'s' * (count > 1)} that did not decode; give the file's "
-        "--encoding, such as cp1252"
-    )
+def decoded(blocks: Iterable[bytes], encoding: str, errors: str = "replace") -> Iterator[str]:
+    """The blocks as text, with LF for every line end. A byte-order mark overrules the encoding."""
+    newlines = IncrementalNewlineDecoder(None, translate=True)
+    try:
+        codec = webencodings.Encoding(encoding, codecs.lookup(encoding))
+        yield from map(newlines.decode, webencodings.iter_decode(blocks, codec, errors)[0])
+    except UnicodeError:
+        raise SpamnbError(
+            "it does not decode; save it as UTF-8, or give another --encoding"
+        ) from None
+    yield newlines.decode("", final=True)
 
 
 def read_text(
@@ -133,10 +113,7 @@ def read_text(
             if re.match(start, head.removeprefix(codecs.BOM_UTF8)):
                 raise SpamnbError(f"it is {what}")
         refuse_foreign(head)
-        try:
-            yield from decoded(chain([head], iter(partial(stream.read, 1 << 16), b"")), encoding)
-        except UnicodeError:
-            raise SpamnbError(f"it is not in {encoding}; give another --encoding") from None
+        yield from decoded(chain([head], iter(partial(stream.read, 1 << 16), b"")), encoding)
 
 
 def lines(pieces: Iterable[str]) -> Iterator[str]:
@@ -162,5 +139,9 @@ def _split_lines(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def plain(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The blocks as UTF-8, with LF line ends and no byte-order mark."""
-    return filter(None, map(as_bytes, decoded(blocks)))
+    """The blocks as UTF-8, with LF line ends and no byte-order mark.
+
+    Other bytes pass unchanged: each message in an mbox names its own charset.
+    """
+    texts = decoded(blocks, "utf-8", "surrogateescape")
+    return (text.encode(errors="surrogateescape") for text in texts if text)

@@ -209,11 +209,12 @@ def test_an_mbox_is_read_even_if_named_like_an_index(name, tmp_path):
     assert len(read(tmp_path)[0]) == 2
 
 
-def test_an_mbox_on_standard_input_is_one_message_with_a_warning(tmp_path, cli):
+def test_an_mbox_on_standard_input_is_learned_message_by_message(tmp_path, cli):
     one, two = (gmail_export(tmp_path / "box", *["Inbox"] * n).read_bytes() for n in (1, 2))
-    assert "looks like an mbox" not in cli("learn", "--ham", stdin=one).err
-    assert "looks like an mbox" in cli("learn", "--spam", "-q", stdin=two).err
-    assert cli("info", "--json").json()["messages"] == {"ham": 1, "spam": 1}
+    cli("learn", "--ham", stdin=two)
+    assert cli("info", "--json").json()["messages"] == {"ham": 2, "spam": 0}
+    assert "looks like an mbox" not in cli("classify", stdin=one).err
+    assert "looks like an mbox" in cli("classify", stdin=two).err
 
 
 def test_spam_inside_the_ham_folder_is_only_spam(tmp_path, cli):

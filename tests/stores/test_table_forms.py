@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spamnb
+from benchmarks.documents import archive
 from spamnb.mail.message import ParsedMessage
 from spamnb.stores.texts import as_message
 from tests.stores.test_tables import CLEAN, HEADER, ROWS, messages, read, relabelled, written
@@ -105,6 +106,35 @@ def test_sheets_that_are_not_read_are_named(table):
     assert read(book, table, sheet="test")[0] == messages(ROWS[2:])
 
 
+def test_a_hidden_sheet_is_read_only_by_name(table):
+    book = workbook(old=[HEADER, *ROWS[:2]], new=[HEADER, *ROWS[2:]])
+    book = rewritten(book, b'(name="old"[^>]*)visible', rb"\1veryHidden")
+    assert read(book, table)[0] == messages(ROWS[2:])
+    assert read(book, table, sheet="old")[0] == messages(ROWS[:2])
+
+
+def with_formula(cell, saved):
+    book = workbook(data=[(*HEADER, "length"), *((*row, 9) for row in ROWS)])
+    return rewritten(book, rb'<c r="%s".*?</c>' % cell, rb'<c r="%s"%s</c>' % (cell, saved))
+
+
+@pytest.mark.parametrize("saved", [b"><f>D1</f>", b"><f>D1</f><v/>", b"><f>D1</f><v>0</v>"])
+def test_a_formula_with_no_saved_value_is_refused_where_it_matters(saved, table, cli):
+    assert read(with_formula(b"C3", saved), table)[0] == messages(ROWS)
+    for cell in (b"A3", b"B3"):
+        table.write_bytes(with_formula(cell, saved))
+        cli("train", "--table", table).assert_refused("row 3 has a formula with no saved value")
+
+
+def test_a_formula_gives_its_saved_value(table):
+    book = with_formula(b"A3", b' t="str"><f>D1</f><v>%s</v>' % ROWS[1][0].encode())
+    assert read(book, table)[0] == messages(ROWS)
+
+
+def test_an_array_is_read_across_the_pieces_in_which_it_comes(table):
+    assert read(json.dumps(RECORDS * 1000, indent=1), table)[0] == messages(ROWS * 1000)
+
+
 def test_a_workbook_without_the_extra_gets_the_cure(table, cli, monkeypatch):
     table.write_bytes(BOOK)
     monkeypatch.setitem(sys.modules, "openpyxl", None)
@@ -188,7 +218,22 @@ REFUSED = {
     "between spaces": (written((row[1:] for row in COUNTS), delimiter=" "), [], "counts"),
     "counts in JSON": (json_lines({f"w{n}": 1} for n in range(2000)), [], "counts"),
     "cut JSON": (json_lines(RECORDS)[:-9], [], "line 6 is not valid JSON"),
-    "cut array": ('[\n{"text": "a"},\n{"text', [], "line 3 is not valid JSON"),
+    "cut array": ('[\n{"text": "a"},\n{"text', [], "row 2 is not valid JSON"),
+    "one long text": (gzip.compress(b'[{"text": "' + b"a" * 9_000_000), [], "over the limit"),
+    "strict workbook": (
+        rewritten(
+            BOOK, rb"schemas.openxmlformats.org/(spreadsheetml)/2006", rb"purl.oclc.org/ooxml/\1"
+        ),
+        [],
+        "Strict Open XML",
+    ),
+    "very many styles": (rewritten(BOOK, b"</cellXfs>", b"<xf/>" * 150_000), [], "styles are over"),
+    "a workbook that unpacks far": (
+        archive({"xl/workbook.xml": " " * 5_000_000}),
+        [],
+        "100 times its size",
+    ),
+    "only hidden sheets": (rewritten(BOOK, b'"visible"', b'"hidden"'), [], "only hidden sheets"),
     "deep JSON": ("[" * 100_000, [], "not valid JSON"),
     "wrapped JSON": (json.dumps({"data": RECORDS}), [], "not a list of rows"),
     "array of arrays": (json.dumps(ROWS), [], "not a list of rows"),

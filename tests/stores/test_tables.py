@@ -259,15 +259,15 @@ def test_a_remark_beside_the_table_is_no_label(table):
     assert read(SWAPPED.replace("Ok,ham", "Ok,ham,checked"), table)[0] == messages(ROWS)
 
 
-def test_bad_bytes_are_counted_and_keep_texts_apart(table):
-    content = CLEAN.encode("cp1252") + b"ham,caf\xe9\nham,caf\xe8\n"
+def test_bad_bytes_are_reported_by_their_rows(table):
+    content = CLEAN.encode("cp1252") + b"ham,caf\xe9\n"
     found, warnings = read(content, table)
-    assert len(set(found)) == 8
-    assert "replaced 3 bytes" in warnings
+    assert found[6:] == messages([("ham", "caf\ufffd")])
+    assert ", 8: characters that did not decode" in warnings
     assert "--encoding" in warnings
     found, warnings = read(content, table, encoding="cp1252")
     assert found[:6] == messages(ROWS)
-    assert "replaced" not in warnings
+    assert "decode" not in warnings
 
 
 TWO_TEXTS = written([("label", "title", "body"), *((*row, row[1] * 2) for row in ROWS)])

@@ -4,7 +4,7 @@ import csv
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import dropwhile
 from tempfile import TemporaryFile
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from spamnb.errors import SpamnbError
 from spamnb.stores import streams
 from spamnb.stores.reader import STDIN
-from spamnb.stores.tables import formats
+from spamnb.stores.tables import records, workbooks
 from spamnb.stores.tables.rows import Dialect, Row, find_dialect, parse
 
 _SAMPLE = 1_000  # lines or rows
@@ -58,18 +58,21 @@ def open_sheet(
             pipe, file = file, stack.enter_context(TemporaryFile())
             shutil.copyfileobj(pipe, file)
         names: dict[str, None] = {}
-        if formats.is_workbook(file):
-            rows = formats.workbook_rows(file, title, warn)
+        rows: Iterable[Sequence[object]]
+        if workbooks.is_workbook(file):
+            rows = workbooks.rows(file, title, warn)
         elif title:
             raise SpamnbError("it is not an .xlsx workbook; leave out --sheet")
         elif start := _JSON.match(next(_text(file, encoding))):
-            pieces = ["".join(_text(file, encoding))] if start["array"] else _lines(file, encoding)
-            rows = formats.json_rows((piece.rstrip() for piece in pieces), names)
+            if start["array"]:
+                rows = records.rows(records.in_array(_text(file, encoding)), names)
+            else:
+                rows = records.rows(records.on_lines(_lines(file, encoding)), names)
         else:
             sample = _first(_lines(file, encoding), len)
             yield Sheet(file, encoding, find_dialect(sample, _lines(file, encoding)))
             return
-        copy = stack.enter_context(TemporaryFile("w+", encoding="utf-8", errors="surrogateescape"))
+        copy = stack.enter_context(TemporaryFile("w+", encoding="utf-8", errors="replace"))
         csv.writer(copy, quoting=csv.QUOTE_ALL).writerows(rows)
         copy.flush()
         header = Row(0, list(names)) if names else None

@@ -13,6 +13,7 @@ from spamnb.stores.reader import STDIN, Mail, unreadable
 from spamnb.stores.tables import columns, header, labels, words
 from spamnb.stores.tables.rows import DELIMITERS, Row
 from spamnb.stores.tables.sheet import Sheet, open_sheet
+from spamnb.stores.tables.workbooks import UNSAVED
 from spamnb.stores.texts import as_message
 
 _LISTED = 10
@@ -62,7 +63,6 @@ class _Table:
         self.skipped: Counter[str] = Counter()
         self._path, self._sheet, self._check_class = path, sheet, check_class
         self._notes: dict[str, list[int]] = defaultdict(list)
-        self._bad_bytes = 0
         self._header, rows = sheet.header, (sample := sheet.sample())
         if sample and not sheet.header:
             self._header, rows = header.split(sample, [*choices.text_column, choices.label_column])
@@ -116,7 +116,7 @@ class _Table:
             name = self._classes.get(label, "")
             lone = self._seen[label] == 1 and name not in ("ham", "spam")
             source = f"{self._path}:{row.number}"
-            raw = as_message(streams.as_bytes(text), streams.as_bytes(subject))
+            raw = as_message(text.encode(errors="replace"), subject.encode(errors="replace"))
             if self._files:
                 source, raw = self._files.path(text), self._files.read(text)
             if not raw:
@@ -146,8 +146,6 @@ class _Table:
         for what, rows in self._notes.items():
             more = f" and {len(rows) - _LISTED:,} more" if len(rows) > _LISTED else ""
             yield f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_LISTED]))}{more}: {what}"
-        if self._bad_bytes:
-            yield streams.describe_bad_bytes(self._bad_bytes)
 
     def _data(self) -> Iterator[Row]:
         """The rows below the header, without repeats of it."""
@@ -168,7 +166,8 @@ class _Table:
         """The row's subject, text and label. Anything doubtful about it is noted."""
         cells, runs_over = self._aligned(row)
         text = "\n\n".join(cells[column.at].strip() for column in self._texts).strip()
-        self._bad_bytes += streams.count_bad_bytes("".join(row.cells))
+        if "\ufffd" in "".join(row.cells):
+            self._notes[streams.UNDECODED].append(row.number)
         dialect = self._sheet.dialect
         row_inside = r"(?i)\n(?:ham|spam){0}|{0}(?:ham|spam)\n".format(re.escape(dialect.delimiter))
         if row.broken:
@@ -190,6 +189,11 @@ class _Table:
             in_place, shifted = cells[self._label.at], cells[self._label.at + extra]
             if words.is_surely_a_label(in_place) and not words.is_surely_a_label(shifted):
                 extra = 0  # a remark beside the table
+        if UNSAVED in [cells[one.at] for one in (*self._texts, self._subject, self._label) if one]:
+            raise SpamnbError(
+                f"row {row.number} has a formula with no saved value; open the workbook in a "
+                "spreadsheet program, recalculate it and save it"
+            )
         joint = dialect.delimiter + " " * dialect.padded
         cells[at : at + extra + 1] = [joint.join(cells[at : at + extra + 1])]
         return cells, extra > 0
