@@ -8,12 +8,20 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.sorting import roles
 from spamnb.sorting.accounts.access import connected
 from spamnb.sorting.accounts.account import Folder
+from spamnb.sorting.accounts.failures import LoginFailed
 from spamnb.sorting.events import Report
 from spamnb.sorting.learner import Learner
 from spamnb.sorting.options import Options, Requests
 from spamnb.sorting.run import Run
 from spamnb.sorting.sorter import Sorter
-from spamnb.sorting.state.file import AnotherRun, State, open_state, sole_run, state_path
+from spamnb.sorting.state.file import (
+    AnotherRun,
+    State,
+    open_state,
+    read_state,
+    sole_run,
+    state_path,
+)
 from spamnb.sorting.steps.download import Progress
 from spamnb.sorting.steps.interpret import Reversal
 
@@ -120,10 +128,25 @@ class Runner:
             raise
         except (SpamnbError, OSError) as error:
             if not self._requests.dry_run and (self._options.name or os.path.exists(self._path)):
-                with suppress(SpamnbError), sole_run(self._path), open_state(self._path) as state:
-                    state.facts.account, state.facts.failure = self.account.name, reason(error)
-                    state.commit()
+                with suppress(SpamnbError):
+                    self._note_failure(error)
             raise
+
+    def _note_failure(self, error: Exception) -> None:
+        """Keep the cause for `status`. Tell the user of a failed login, once until a run works."""
+        with sole_run(self._path), open_state(self._path) as state:
+            facts = state.facts
+            was_told = bool(facts.failure) and facts.login_failed
+            facts.login_failed = was_told or isinstance(error, LoginFailed)
+            facts.account, facts.failure = self.account.name, reason(error)
+            state.commit()
+        if facts.login_failed and not was_told:
+            self._options.access.tell_of_failed_login(error)
+
+    def has_worked_before(self) -> bool:
+        """Say whether a run has ended well. A password that was just typed has no such past."""
+        with read_state(self._path) as state:
+            return bool(self._options.access.password_command and state.facts.last_run)
 
 
 def _found(folders: list[Folder], name: str) -> Folder | None:

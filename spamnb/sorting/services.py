@@ -4,15 +4,17 @@ import os
 import plistlib
 import re
 import shlex
-from collections.abc import Mapping
+import shutil
+from collections.abc import Mapping, Sequence
 
 from spamnb.errors import SpamnbError
 
 KEPT_VARIABLES = (
-    "SSL_CERT_FILE SSL_CERT_DIR SPAMNB_MODEL XDG_CONFIG_HOME XDG_DATA_HOME "
+    "SSL_CERT_FILE SSL_CERT_DIR SPAMNB_MODEL XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR "
     "PASSWORD_STORE_DIR GNUPGHOME PATH"
 ).split()
 """A service starts with almost no environment, and these change what `sort` does."""
+_LONGEST_FOR_CRON = 998  # Debian's crontab(5)
 
 _SYSTEMD = """\
 # Run this once by hand, to check the folders' roles and to train:
@@ -38,32 +40,54 @@ KillMode=mixed
 [Install]
 WantedBy=default.target
 
-# Or add this line, without its #, with `crontab -e`. Its output goes to the file at its end.
+# Or add this line, without its #, with `crontab -e`. The file at its end has the last run's errors.
 # */5 * * * * {cron}
 """
 _LAUNCHD_STEPS = b"""\
 <!--
 Run `spamnb sort` once by hand. Then save this as ~/Library/LaunchAgents/spamnb.sort.plist, and run
   launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/spamnb.sort.plist
-Its output goes to the file under StandardOutPath, and `spamnb status` says how it does.
+Its errors go to the file under StandardErrorPath, and `spamnb status` says how it does.
 -->
 """
 
 
-def for_systemd(command: list[str], environment: Mapping[str, str], log: str) -> str:
+def cron_command(
+    command: list[str], environment: Mapping[str, str], log: str, helpers: Sequence[str] = ()
+) -> str:
+    """Write what follows the times in a crontab's line. The log keeps only the last run's errors.
+
+    Standard output is dropped, as it names senders and subjects. `helpers` are shell commands that
+    the command runs: a PATH that is too long is cut to the system's folders and their programs'.
+    """
+    _refuse_line_breaks([*command, *environment.values(), log])
+    words = re.findall(r"[\w./+-]+", " ".join([*command, *helpers]))
+    programs = [
+        shutil.which(word, path=environment.get("PATH")) for word in words if "/" not in word
+    ]
+    folders = [*map(os.path.dirname, filter(None, programs)), "/usr/local/bin", "/usr/bin", "/bin"]
+    for variables in (environment, {**environment, "PATH": ":".join(dict.fromkeys(folders))}):
+        settings = [f"{name}={value}" for name, value in variables.items()]
+        line = f"umask 077; mkdir -p {shlex.quote(os.path.dirname(log))}; "
+        line += f"{shlex.join(['env', *settings, *command])} >/dev/null 2>{shlex.quote(log)}"
+        # cron ends a command at a bare %, and takes a backslash before one for its own.
+        line = line.replace("\\%", "\\''%").replace("%", "\\%")
+        if len(os.fsencode(line)) <= _LONGEST_FOR_CRON:
+            return line
+    cure = "use shorter paths, or keep an account's options with `spamnb sort --save`"
+    raise SpamnbError(f"cron takes at most {_LONGEST_FOR_CRON} characters in a command; {cure}")
+
+
+def for_systemd(
+    command: list[str], environment: Mapping[str, str], log: str, helpers: Sequence[str] = ()
+) -> str:
     """Write a unit that runs the command with --watch, and a cron line that runs it as it is."""
     settings = [f"{name}={value}" for name, value in environment.items()]
-    _refuse_line_breaks([*command, *settings, log])
-    # The log holds senders and subjects, so only its owner may read it.
-    line = f"umask 077; mkdir -p {shlex.quote(os.path.dirname(log))}; "
-    line += f"{shlex.join(['env', *settings, *command])} >>{shlex.quote(log)} 2>&1"
-    # cron ends a command at a bare %, and takes a backslash before one for its own.
-    cron = line.replace("\\%", "\\''%").replace("%", "\\%")
     return _SYSTEMD.format(
         by_hand=shlex.join(command),
         environment="".join(f"Environment={_quoted(each, '%')}\n" for each in settings),
         unit=" ".join(_quoted(word, "%$") for word in command),
-        cron=cron,
+        cron=cron_command(command, environment, log, helpers),
     )
 
 
@@ -72,13 +96,14 @@ def for_launchd(command: list[str], environment: Mapping[str, str], log: str) ->
     _refuse_line_breaks([*command, *environment.values(), log])
     agent = {
         "Label": "spamnb.sort",
-        "ProgramArguments": [*command, "--watch"],
+        # launchd only ever adds to a log, so each start empties it.
+        "ProgramArguments": ["/bin/sh", "-c", 'true >"$0"; exec "$@"', log, *command, "--watch"],
         "EnvironmentVariables": dict(environment),
         "RunAtLoad": True,
         # launchd cannot tell one status from another, and must not retry a wrong password.
         "KeepAlive": {"Crashed": True},
         "Umask": 0o077,
-        "StandardOutPath": log,
+        "StandardOutPath": os.devnull,  # it names senders and subjects
         "StandardErrorPath": log,
     }
     text = plistlib.dumps(agent, sort_keys=False)

@@ -1,18 +1,22 @@
 """Keep sorting: wait for mail, and outlast every failure that does not need a person."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from typing import NoReturn
 
 from spamnb.errors import SpamnbError, reason
 from spamnb.sorting import events
-from spamnb.sorting.accounts.failures import LoginRefused, TryLater
+from spamnb.sorting.accounts.failures import LoginRefused, TokenRefused, TryLater
 from spamnb.sorting.events import Topic
 from spamnb.sorting.runner import Runner
 
 _ROUND_SECONDS = 60
 """Only the inbox is watched, so the other folders are looked at this often. It also renews IDLE."""
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 300
+_PAUSES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 300)
+"""Seconds to wait after each failure in a row. The last one repeats."""
+_PAUSES_AFTER_A_PASSWORD = (10, 600, 3600)
+"""Trying a refused password more often could get the account locked."""
 
 
 def watch(
@@ -20,9 +24,10 @@ def watch(
 ) -> NoReturn:
     """Sort whenever mail comes.
 
-    This ends on a signal, a refused login, or a fault in the options before the first whole run.
+    This ends on a signal, on a refused login that has never worked, or on a fault in the options
+    before the first whole run.
     """
-    pause, has_worked = _SHORTEST_PAUSE, False
+    failures, has_worked, said = Counter[bool](), False, None
     while True:
         began = time.monotonic()
         try:
@@ -33,14 +38,20 @@ def watch(
                     has_worked = True
                     after_run()
                     runner.account.wait(_ROUND_SECONDS)
-        except (LoginRefused, BrokenPipeError):
+        except BrokenPipeError:
             raise
         except (SpamnbError, OSError) as error:
             runner.raise_if_stopping()
-            if not (has_worked or isinstance(error, TryLater)):
+            is_refusal = isinstance(error, LoginRefused)
+            may_pass = isinstance(error, TryLater) or (is_refusal and runner.has_worked_before())
+            if not (has_worked or may_pass):
                 raise
-            if time.monotonic() - began > _LONGEST_PAUSE:
-                pause = _SHORTEST_PAUSE
-            runner.show(events.note(Topic.RETRYING, cause=reason(error), seconds=pause))
+            if time.monotonic() - began > _PAUSES[-1]:
+                failures, said = Counter(), None
+            may_lock = is_refusal and not isinstance(error, TokenRefused)
+            pauses = _PAUSES_AFTER_A_PASSWORD if may_lock else _PAUSES
+            pause = pauses[min(failures[may_lock], len(pauses) - 1)]
+            failures[may_lock] += 1
+            if (note := events.note(Topic.RETRYING, cause=reason(error), seconds=pause)) != said:
+                runner.show(said := note)
         time.sleep(pause)
-        pause = min(2 * pause, _LONGEST_PAUSE)

@@ -11,7 +11,7 @@ from functools import lru_cache
 from spamnb.mail import authentication
 from spamnb.mail.addresses import Mailbox
 from spamnb.mail.domains import is_numeric, site, without_punycode
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.tokens import words
 from spamnb.tokens.links import followed
 from spamnb.tokens.sender import other_domains, sender_of
@@ -75,7 +75,7 @@ _PLAIN_LETTERS = str.maketrans(
 )
 
 
-def sender_facts(message: Message) -> Levels:
+def sender_facts(message: ParsedMessage) -> Levels:
     """The message's level of each fact. Without a sender's domain, none can be told.
 
     Copies of a message may differ in `dkim`, which the receiving server reports. So to forget a
@@ -88,7 +88,7 @@ def sender_facts(message: Message) -> Levels:
     return _UNKNOWN
 
 
-def _levels(message: Message, sender: Mailbox) -> Levels:
+def _levels(message: ParsedMessage, sender: Mailbox) -> Levels:
     content, home = message.content, _readable_site(sender.domain)
     prose, written = message.prose_and_links
     sites = _linked_sites(written + content.links)
@@ -153,7 +153,7 @@ def _ending_level(ending: str) -> str:
     return "common" if ending in _COMMON_ENDINGS else "country" if len(ending) == 2 else "other"
 
 
-def _dkim_level(message: Message, home: str) -> str | None:
+def _dkim_level(message: ParsedMessage, home: str) -> str | None:
     if not (checks := authentication.checks(message.fields)):
         return None
     signers = {

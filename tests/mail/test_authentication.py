@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from spamnb.mail.authentication import checks, fails
 from spamnb.mail.headers import header_of
 from spamnb.mail.hops import read_hop
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 
 MX = "mx.example.org"
 
@@ -132,4 +132,4 @@ def test_local_hops(received, is_local):
 @given(st.lists(st.sampled_from([*SET_UPS.values(), *STRANGERS, LMTP, entry()]), max_size=4))
 def test_tokens_and_rules_believe_the_same_results(pieces):
     raw = message("".join(piece.format("fail") for piece in pieces))
-    assert checks(Message(raw).fields) == checks(header_of(raw).fields)
+    assert checks(ParsedMessage(raw).fields) == checks(header_of(raw).fields)

@@ -34,6 +34,7 @@ class Reply(NamedTuple):
 
     text: str = ""
     hangs_up: bool = False
+    untagged: str = ""
 
 
 HANG_UP = Reply(hangs_up=True)
@@ -88,6 +89,8 @@ class _Connection(StreamRequestHandler):
             if not reply:
                 upstream.sendall(line)
                 continue
+            if reply.untagged:
+                self.wfile.write(f"{reply.untagged}\r\n".encode())
             if reply.text:
                 self.wfile.write(f"{tag} {reply.text}\r\n".encode())
             if reply.hangs_up:

@@ -88,7 +88,7 @@ def test_with_too_little_mail_it_says_so_and_goes_on_learning(user, sort):
     assert spamnb.load().messages == {"ham": 30, "spam": 30}
     late = user.deliver(a_spam())
     sort()
-    assert (user.where(late), user.where(early), user.flags(early)) == (["Spam"], ["INBOX"], [])
+    assert user.where(late) == user.where(early) == ["Spam"]
 
 
 def test_a_model_that_is_there_is_used_and_nothing_counts_twice(user, sort, model):

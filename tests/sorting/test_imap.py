@@ -179,7 +179,12 @@ def test_without_uidplus_the_original_is_only_marked(cli, sent):
         spam, marked = user.deliver(a_spam()), user.deliver(a_ham(), DELETED)
         assert kinds(cli("sort", *user.arguments, "--json").json_lines())[-2] == "filed"
         assert "learned" not in kinds(cli("sort", *user.arguments, "--json").json_lines())
-        expected = [("INBOX", spam, [DELETED]), ("INBOX", marked, [DELETED]), ("Junk", spam, [])]
+        moved = ["$SpamnbMoved"]
+        expected = [
+            ("INBOX", spam, [*moved, DELETED]),
+            ("INBOX", marked, [DELETED]),
+            ("Junk", spam, moved),
+        ]
         assert [mail[:3] for mail in user.everything()] == sorted(expected)
         user.imap.shutdown()
     assert not any(b"EXPUNGE" in line or b"CLOSE" in line for line in sent)

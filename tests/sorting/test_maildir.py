@@ -70,7 +70,7 @@ def test_dovecot_sees_the_same_keywords_after_a_move(user, cli, model, an_unsure
     cli("sort", user.root)
     spam, unsure = user.deliver(a_spam(), "Work"), user.deliver(an_unsure())
     cli("sort", user.root)
-    assert (user.where(spam), user.flags(spam)) == (["Junk"], ["Work"])
+    assert (user.where(spam), user.flags(spam)) == (["Junk"], ["$SpamnbMoved", "Work"])
     assert user.flags(unsure) == ["$Unsure"]
     user.mark("INBOX", unsure, "$NotJunk", SEEN)
     events = cli("sort", user.root, "--json").json_lines()
@@ -102,7 +102,7 @@ def test_odd_files_are_borne(user, sort, settled_in):
     (user.root / "new" / "1.a,S=9,U=7,FMD5=ab\udcff").write_bytes(packed := gzip.compress(a_spam()))
     assert "cannot read INBOX:" in sort()[-1]["text"]
     assert (user.where(damaged), user.where(packed)) == (["INBOX"], ["Junk"])
-    assert user.file("Junk", packed).name.endswith(".spamnb,S=9")
+    assert ".spamnb,S=9" in user.file("Junk", packed).name
 
 
 @only("maildir")

@@ -16,6 +16,7 @@ import pytest
 import spamnb
 from spamnb.cli.app import run
 from spamnb.errors import SpamnbError
+from spamnb.sorting.accounts.account import MOVED_KEYWORD
 from spamnb.sorting.accounts.imap import Imap
 from spamnb.sorting.accounts.maildir import Maildirs
 from spamnb.sorting.state import file as state
@@ -70,7 +71,10 @@ def test_after_a_kill_at_any_step_the_next_run_finishes(user, sort, model, rescu
         if rescued := rescuing and user.where(spam) == ["Junk"]:
             user.move(spam, "Junk", "INBOX")
         sort()
-        assert (user.where(spam), user.flags(spam)) == (["INBOX" if rescued else "Junk"], [])
+        assert (user.where(spam), user.flags(spam)) == (
+            ["INBOX" if rescued else "Junk"],
+            [MOVED_KEYWORD],
+        )
         assert spamnb.load().messages == {
             "ham": counts["ham"] + rescued,
             "spam": counts["spam"] + 1,
@@ -162,7 +166,7 @@ def test_a_connection_may_drop_after_any_command(user, sort, cli, model, monkeyp
         if ran.status:
             ran.assert_refused("no connection")
         sort()
-        assert (user.where(spam), user.flags(spam)) == (["Junk"], [])
+        assert (user.where(spam), user.flags(spam)) == (["Junk"], [MOVED_KEYWORD])
     assert commands > 15
     assert spamnb.load().messages == {"ham": 30, "spam": 30}
 

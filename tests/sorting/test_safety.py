@@ -332,6 +332,6 @@ def test_new_mail_is_filed_before_a_backlog_is_read(user, sort, monkeypatch):
     events = sort()
     assert kinds(events).count("learned") == 25
     assert kinds(events).index("filed") < 20
-    assert "left out 15 older" in events[-1]["text"]
+    assert "15 older messages are left" in events[-1]["text"]
     sort("--learn-all")
     assert spamnb.load().messages == {"ham": 70, "spam": 30}

@@ -3,9 +3,11 @@
 import json
 import os
 import plistlib
+import re
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -138,8 +140,43 @@ def test_each_service_sorts_with_only_what_it_prints(
     assert all(each.where(raw) == ["R&D <x>"] for each, raw in spams)
     if read is from_cron:
         log = tmp_path / ".local/state/spamnb/sort.log"
-        assert "filed in R&D <x>" in log.read_text()
+        assert not re.search("filed|@", log.read_text())
         assert os.stat(log).st_mode & 0o077 == 0
+
+
+@only("maildir")
+@pytest.mark.parametrize("read", [from_cron, from_launchd])
+def test_a_services_log_has_only_the_latest_errors(user, cli, settled_in, tmp_path, read):
+    printed = cli("setup", "sort", user.root, *["--launchd"] * (read is from_launchd)).out
+    command, _ = read(printed)
+    log = tmp_path / ".local/state/spamnb/sort.log"
+    if read is from_launchd:
+        agent = plistlib.loads(printed.encode())
+        assert agent["StandardOutPath"] == os.devnull
+        log = Path(agent["StandardErrorPath"])
+    log.parent.mkdir(parents=True, exist_ok=True)
+    log.write_text("an earlier error\n")
+    user.root.rename(tmp_path / "elsewhere")
+    with open(log, "ab") as appended:  # as launchd opens it
+        assert subprocess.run(command, stderr=appended).returncode == 3
+    (line,) = log.read_text().splitlines()
+    assert "no inbox" in line
+
+
+def test_the_cron_line_fits_debians_limit_and_finds_the_password_command(
+    cli, monkeypatch, tmp_path
+):
+    (helper := tmp_path / "bin" / "token").parent.mkdir()
+    helper.touch(0o700)
+    others = [f"/opt/toolchain-{number}/a/long/way/down/bin" for number in range(40)]
+    monkeypatch.setenv("PATH", ":".join([*others, str(helper.parent), os.environ["PATH"]]))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", "/run/user/7")
+    account = "imaps://me@127.0.0.1", "--password-command"
+    printed = cli("setup", "sort", *account, "token show").out
+    line = from_cron(printed)[0][-1]
+    assert len(line) <= 998 and "XDG_RUNTIME_DIR=/run/user/7" in line and str(helper.parent) in line
+    assert from_systemd(printed)[1]["PATH"] == os.environ["PATH"]
+    cli("setup", "sort", *account, "x" * 999).assert_refused("998", "--save")
 
 
 def test_no_service_starts_again_after_a_wrong_password(cli):

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.tokens.sender_facts import FACTS, sender_facts
 
 
 def facts(sender, body="hello", headers=""):
-    message = Message(f"{headers}From: {sender}\n\n{body}".encode())
+    message = ParsedMessage(f"{headers}From: {sender}\n\n{body}".encode())
     levels = dict(zip(FACTS, sender_facts(message), strict=True))
     assert not message.notes
     return levels

@@ -1,8 +1,9 @@
 """How the user names an account, logs in to it, and corrects its folders' roles."""
 
 import os
+import subprocess
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from spamnb.sorting.accounts.account import Account
@@ -32,6 +33,13 @@ class Access(NamedTuple):
         """Whether it names a server. Without a scheme it still does: it may hold a password."""
         is_path = self.location.startswith(("/", "~", ".")) or os.path.exists(self.location)
         return "://" in self.location or ("@" in self.location and not is_path)
+
+    def tell_of_failed_login(self, error: Exception) -> None:
+        """Run the user's command, if any, with the cause on its standard input."""
+        if self.on_login_failure:
+            said = f"spamnb cannot log in to {self.location}: {error}\n".encode(errors="replace")
+            with suppress(subprocess.TimeoutExpired):
+                subprocess.run(self.on_login_failure, shell=True, input=said, stdout=2, timeout=60)
 
     def account(self) -> Account:
         """Make the account, not yet connected."""

@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 SEEN, ANSWERED, FLAGGED, DELETED, MARKED_JUNK, MARKED_NOT_JUNK = (1 << bit for bit in range(6))
+MOVED_BY_SORT = 1 << 6
+UNSURE_KEYWORD, MOVED_KEYWORD = "$Unsure", "$SpamnbMoved"
 KEYWORDS = {
+    MOVED_KEYWORD.lower(): MOVED_BY_SORT,
     "$junk": MARKED_JUNK,
     "junk": MARKED_JUNK,  # Thunderbird's
     "$notjunk": MARKED_NOT_JUNK,
@@ -12,9 +15,8 @@ KEYWORDS = {
     "notjunk": MARKED_NOT_JUNK,
 }
 """The flag for each keyword, in lower case."""
-UNSURE_KEYWORD = "$Unsure"
-SUMMARY_FIELDS = ("from", "to", "cc", "bcc", "subject", "date", "message-id")
-"""These go into fingerprints. After a change, each known message is downloaded when it moves."""
+SUMMARY_FIELDS = """from to cc bcc subject date message-id reply-to auto-submitted content-type
+    precedence x-autoreply x-autorespond x-apple-unsubscribe""".split()
 
 
 class Folder(NamedTuple):
@@ -33,6 +35,8 @@ class Listing(NamedTuple):
     """The same for as long as nothing in the folder changes; empty if the store cannot tell."""
     flags: dict[str, int] | None
     """By key, oldest first. None if the caller has this version."""
+    unlisted: int = 0
+    """How many more messages the store says that the folder has."""
 
 
 class Copy(NamedTuple):
@@ -69,6 +73,8 @@ class Account(Protocol):
 
     name: str
     """The same however the user spelt it."""
+    daily_bytes: float
+    """How much old mail may be downloaded in a day."""
 
     def connect(self) -> None: ...
 
@@ -82,10 +88,13 @@ class Account(Protocol):
 
     def download(self, copies: Sequence[Copy]) -> Iterator[Download | Failure]: ...
 
-    def create_junk(self) -> Folder: ...
+    def create_folder(self, name: str) -> Folder:
+        """Make a folder, whose name has / between its levels."""
 
-    def move(self, copy: Copy, target: Folder, copied: bool) -> None:
-        """Move a copy. `copied` says that an interrupted move has already put it in the target."""
+    def add_to_inbox(self, raw: bytes) -> None: ...
+
+    def move(self, copy: Copy, target: Folder, copied: bool) -> bool:
+        """Move a copy; False if it had gone. `copied` says that it is already in the target too."""
 
     def mark_unsure(self, copies: Iterable[Copy]) -> None:
         """Add the keyword, if the store keeps keywords."""

@@ -14,8 +14,24 @@ class ServerBusy(TryLater):
     """The server refused one command for now, and the connection still works."""
 
 
-class LoginRefused(SpamnbError):
-    """A wrong name or password. Trying again could get the account locked."""
+class AccountRefused(TryLater):
+    """The server refuses the whole account for now, so no message or folder is to blame."""
+
+
+class LoginFailed(SpamnbError):
+    """Any failure to log in but the network's."""
+
+
+class NotLoggedIn(AccountRefused, LoginFailed):
+    """The password command failed, or the server does not honour a login that it took."""
+
+
+class LoginRefused(LoginFailed):
+    """A wrong name or password. Trying again often could get the account locked."""
+
+
+class TokenRefused(LoginRefused):
+    """Microsoft refuses a good token now and then, and trying again locks nothing."""
 
 
 @contextmanager

@@ -6,10 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from imapclient import imap_utf7
+
+from spamnb.errors import SpamnbError
 from spamnb.sorting.accounts import account
 from spamnb.sorting.accounts.account import Copy, Download, Failure, Folder, Listing, Summary
+from spamnb.sorting.accounts.client import has_news
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater, unless_refused
-from spamnb.sorting.accounts.login import Login, has_news
+from spamnb.sorting.accounts.login import Login
 from spamnb.sorting.accounts.session import Answer, Session
 from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, VIEW, readable_name
 
@@ -33,6 +37,8 @@ _POLL_SECONDS = 3
 class Imap:
     """An `Account` on a server. A copy's key is its folder's UIDVALIDITY and its UID."""
 
+    daily_bytes = 1e9  # Gmail locks an account at 2.5 GB, and a dry run and mail clients count too
+
     def __init__(self, login: Login) -> None:
         self.name = login.server.url
         self._session = Session(login)
@@ -55,7 +61,7 @@ class Imap:
             # The longest prefix decides, since Cyrus may give shared folders the empty one.
             prefix = max(filter(place.startswith, namespaces), key=len, default=None)
             is_own = prefix is None or namespaces[prefix]
-            shown = readable_name(place, _text(separator or ""))
+            shown = readable_name(place, _text(separator))
             found.append(Folder(shown, place, declared if is_own else VIEW))
         return found
 
@@ -85,7 +91,13 @@ class Imap:
         for criterion, flag in searches.items() if flags else ():
             for uid in flags.keys() & self._session.ask("search", criterion):
                 flags[uid] |= flag
-        return Listing(generation, version, {f"{generation}/{u}": f for u, f in flags.items()})
+        if (count := status.get(b"EXISTS", 0)) > len(flags):  # some may just have been expunged
+            count = min(count, self._session.select(folder, afresh=True).get(b"EXISTS", 0))
+        unlisted, by_key = (
+            max(count - len(flags), 0),
+            {f"{generation}/{u}": f for u, f in flags.items()},
+        )
+        return Listing(generation, "" if unlisted else version, by_key, unlisted)
 
     def summaries(self, copies: Sequence[Copy]) -> Iterator[Summary | Failure]:
         self._sizes.clear()
@@ -138,33 +150,60 @@ class Imap:
             raise
         yield from ((copy, answers[copy]) for copy in copies if copy in answers)
 
-    def create_junk(self) -> Folder:
+    def create_folder(self, name: str) -> Folder:
         prefix = next((prefix for prefix, is_own in self._namespaces().items() if is_own), "")
-        self._session.ask("create_folder", place := prefix + "Junk")
+        separator = _text(self._session.ask("list_folders", "", "INBOX")[0][1]) or "/"
+        place = name.replace("/", separator).removeprefix(prefix)
+        self._session.ask("create_folder", place := prefix + imap_utf7.encode(place).decode())
         with suppress(ServerBusy), unless_refused():  # some clients hide the other folders
             self._session.ask("subscribe_folder", place)
         return next(folder for folder in self.folders() if folder.place == place)
 
-    def move(self, copy: Copy, target: Folder, copied: bool) -> None:
+    def add_to_inbox(self, raw: bytes) -> None:
+        self._session.ask("append", _INBOX.place, raw)
+
+    def move(self, copy: Copy, target: Folder, copied: bool) -> bool:
         session = self._session
-        uids = session.uids([copy], writing=True)
-        if session.offers("MOVE") and not copied:
-            session.ask("move", uids, target.place)
-            return
-        if not copied:
-            session.ask("copy", uids, target.place)
-        session.ask("add_flags", uids, [rb"\Deleted"], silent=True)
-        if session.offers("UIDPLUS"):  # else the user's own client expunges it
-            session.ask("uid_expunge", uids)
+        self._add_keyword(copy, account.MOVED_KEYWORD)
+        uids, is_atomic = session.uids([copy], writing=True), session.offers("MOVE") and not copied
+        try:
+            if not copied:
+                self._send("move" if is_atomic else "copy", uids, target)
+        except SpamnbError as error:
+            if isinstance(error, TryLater) or self._is_still_there(copy):
+                raise
+            return False
+        if not is_atomic:
+            session.ask("add_flags", uids, [rb"\Deleted"], silent=True)
+            if session.offers("UIDPLUS"):  # else the user's own client expunges it
+                session.ask("uid_expunge", uids)
+        return True
+
+    def _send(self, verb: str, uids: list[int], target: Folder) -> None:
+        """Move or copy, and check that it came. Servers also say OK for a UID that is gone."""
+        before = self._counts(target)
+        self._session.ask(verb, uids, target.place)
+        if len(self._session.ask("take_code", "COPYUID")) != 3 and self._counts(target) == before:
+            raise SpamnbError(f"the server said OK, but nothing has come to {target.name}")
+
+    def _is_still_there(self, copy: Copy) -> bool:
+        self._session.select(copy.folder, afresh=True)
+        return bool(self._session.ask("search", f"UID {self._session.uids([copy])[0]}"))
+
+    def _counts(self, folder: Folder) -> Any:
+        with unless_refused():
+            return self._session.ask("folder_status", folder.place, ["UIDNEXT", "MESSAGES"])
 
     def mark_unsure(self, copies: Iterable[Copy]) -> None:
-        allowing = {rb"\*", account.UNSURE_KEYWORD.lower().encode()}
         for copy in copies:
-            with suppress(ServerBusy), unless_refused():  # it may have no room for another keyword
-                uids = self._session.uids([copy], writing=True)
-                status = self._session.select(copy.folder, writing=True)
-                if allowing & {flag.lower() for flag in status.get(b"PERMANENTFLAGS", ())}:
-                    self._session.ask("add_flags", uids, [account.UNSURE_KEYWORD], silent=True)
+            self._add_keyword(copy, account.UNSURE_KEYWORD)
+
+    def _add_keyword(self, copy: Copy, keyword: str) -> None:
+        with suppress(ServerBusy), unless_refused():  # it may have no room for another keyword
+            uids = self._session.uids([copy], writing=True)
+            allowed = self._session.select(copy.folder, writing=True).get(b"PERMANENTFLAGS", ())
+            if {rb"\*", keyword.lower().encode()} & {flag.lower() for flag in allowed}:
+                self._session.ask("add_flags", uids, [keyword], silent=True)
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

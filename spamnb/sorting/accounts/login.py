@@ -7,21 +7,23 @@ import socket
 import ssl
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
-from imapclient import IMAPClient
 from imapclient.exceptions import (
     IMAPClientAbortError,
     IMAPClientError,
     IMAPClientReadOnlyError,
     LoginError,
+    ProtocolError,
 )
 
 from spamnb.errors import SpamnbError, reason
-from spamnb.sorting.accounts.failures import LoginRefused, ServerBusy, TryLater
+from spamnb.sorting.accounts import failures
+from spamnb.sorting.accounts.client import Client
+from spamnb.sorting.accounts.failures import TryLater
 
 _PORTS = {"imaps": 993, "imap": 143}
 _TIMEOUT_SECONDS = 120
@@ -31,6 +33,21 @@ _PASSING_TROUBLE = re.compile(
     r"|(?:too many|maximum number of)[\w ]* (?:connections|sessions)|temporar|exceeded .* limits"
 )
 """What servers say when the same command may well work later."""
+_DAILY_LIMIT = r"(?i)exceeded .* limits|bandwidth|fetch failed: \[OVERQUOTA"
+_TOO_FAST = r"(?i)throttl|rate limit|too many [\w ]*(?:commands|requests|connections|sessions)"
+_LOGIN_IS_VOID = (
+    r"(?i)not connected|token ?expired|\[(?:EXPIRED|AUTH\w+FAILED|CONTACTADMIN)"
+    r"|account (?:is |has been )?(?:disabled|suspended|locked)"
+)
+"""These three are what servers say when they refuse the whole account."""
+_NOT_IMAP = r"unexpected (?:tagged )?response|unterminated line"
+"""How the library says that a line is no answer of IMAP's."""
+_QUOTED = r"""\[?\bb(['"])((?:\\.|.)*?)\1\]?"""
+"""Bytes, as Python shows them in the library's errors."""
+_TOKEN_CURE = (
+    "if it lasts, authorise the token's program again, and check its scope and that IMAP is on. "
+    "Google's tokens last seven days while their application is in Testing"
+)
 _WRONG_PASSWORD = re.compile(r"(?i)^(?!.*\[UNAVAILABLE]).*(?:AUTHENTICATIONFAILED|password)")
 """A refusal that blames the password is final, whatever else it says."""
 _NOT_RUN = (126, 127)
@@ -71,40 +88,6 @@ class Server(NamedTuple):
         return self.host == "localhost"
 
 
-def has_news(answers: Iterable[tuple[Any, ...]]) -> bool:
-    """Say whether a server's unasked answers tell of a change. OK only keeps a connection alive."""
-    return any(answer[0] != b"OK" for answer in answers)
-
-
-class _Client(IMAPClient):  # type: ignore[misc]
-    """The library's client, bearing some kinds of answer that it fails on."""
-
-    def hang_up(self) -> None:
-        with suppress(OSError):
-            self.shutdown()
-
-    def idle(self) -> bool:
-        """Start IDLE, and say whether the server told of news as it agreed."""
-        self._idle_tag, news = self._imap._command("IDLE"), False
-        while (line := self._imap._get_response()) is not None:
-            if line.startswith(self._idle_tag):
-                raise IMAPClientError(line.decode(errors="replace"))
-            news = True
-        return news or has_news(self.idle_check(0))
-
-    def _poll_socket(self, sock: socket.socket, timeout: float | None = None) -> Any:
-        """Let `idle_check(0)` read without polling, since a poll misses lines already buffered."""
-        return timeout == 0 or super()._poll_socket(sock, timeout)
-
-    def _proc_folder_list(self, lines: list[Any]) -> Any:
-        """Quote any bare name with an unclosed [, which the library could not parse."""
-        quoted = [
-            re.sub(rb' ([^ "]*\[[^ "]*)$', rb' "\1"', line) if isinstance(line, bytes) else line
-            for line in lines
-        ]
-        return super()._proc_folder_list(quoted)
-
-
 class Login:
     """Opens connections to one server, and explains their failures."""
 
@@ -113,14 +96,15 @@ class Login:
     ) -> None:
         self.server, self._command, self._xoauth2 = Server.parse(url), password_command, xoauth2
         self._authorities, self._secret = authorities, ""
+        self._client: Client | None = None
 
-    def connect(self) -> IMAPClient:
+    def connect(self) -> Client:
         """Log in. Each way has its own connection, since a server may hang up on a refusal."""
         self._secret, user = self._ask(), self.server.user
         refusal = LoginError("it takes only plain ASCII names and passwords")
         with self.explained(), ExitStack() as unused:
             client = self._open(unused)
-            for number, method in enumerate(self._methods(client)):
+            for number, method in enumerate(methods := self._methods(client)):
                 if number:
                     unused.close()
                     client = self._open(unused)
@@ -128,7 +112,7 @@ class Login:
                     getattr(client, method)(user, self._secret)
                 except LoginError as error:
                     words = str(error)
-                    if "socket error" in words:  # the library calls this a refusal too
+                    if re.search(f"socket error|{_NOT_IMAP}", words):  # no refusal at all
                         raise IMAPClientAbortError(error) from None
                     if _PASSING_TROUBLE.search(words) and not _WRONG_PASSWORD.search(words):
                         raise
@@ -136,17 +120,18 @@ class Login:
                 else:
                     unused.pop_all()
                     return client
+        refused = f"{self.server.host} refused the login of {user}: {self.quote(refusal)}"
+        if methods and methods[0].startswith("oauth"):
+            raise failures.TokenRefused(f"{refused}; {_TOKEN_CURE}")
         cure = "check the user and the password; some hosts need an app password or --xoauth2"
-        raise LoginRefused(
-            f"{self.server.host} refused the login of {user}: {self.quote(refusal)}; {cure}"
-        )
+        raise failures.LoginRefused(f"{refused}; {cure}")
 
-    def _open(self, cleanup: ExitStack) -> IMAPClient:
+    def _open(self, cleanup: ExitStack) -> Client:
         """Open a connection on which a password may be sent."""
         server, context = self.server, self._tls_context()
         implicit = server.scheme == "imaps"
         try:
-            client = _Client(
+            self._client = client = Client(
                 server.host,
                 server.port,
                 ssl=implicit,
@@ -177,7 +162,7 @@ class Login:
         if done.returncode or not secret:
             fault = f"ended with status {done.returncode}" if done.returncode else "printed nothing"
             # A password store may still be locked, as it is at boot.
-            raise (SpamnbError if done.returncode in _NOT_RUN else TryLater)(
+            raise (failures.LoginFailed if done.returncode in _NOT_RUN else failures.NotLoggedIn)(
                 f"the password command {fault}; it must print the password on its first line"
             )
         return secret
@@ -189,7 +174,7 @@ class Login:
             cause = f"cannot read the certificates in {self._authorities}: {reason(error)}"
             raise SpamnbError(f"{cause}; correct ssl_cert_file in accounts.toml") from None
 
-    def _start_tls(self, client: IMAPClient, context: ssl.SSLContext) -> None:
+    def _start_tls(self, client: Client, context: ssl.SSLContext) -> None:
         if self.server.on_loopback and not client.has_capability("LOGINDISABLED"):
             return
         if not client.has_capability("STARTTLS"):
@@ -197,17 +182,18 @@ class Login:
             raise SpamnbError(f"{cause}; use imaps://")
         client.starttls(context)
 
-    def _methods(self, client: IMAPClient) -> list[str]:
+    def _methods(self, client: Client) -> list[str]:
         """Name the client's methods of logging in that are worth a try."""
         offers = client.has_capability
-        only_tokens = offers("AUTH=XOAUTH2") and not (offers("AUTH=PLAIN") or offers("AUTH=LOGIN"))
-        if self._xoauth2 or only_tokens:
-            return ["oauth2_login"]
+        takes_passwords = offers("AUTH=PLAIN") or offers("AUTH=LOGIN")
+        bearer = ["oauthbearer_login"] if offers("AUTH=OAUTHBEARER") else []
+        if self._xoauth2 or (offers("AUTH=XOAUTH2") and not takes_passwords):
+            return bearer if bearer and not offers("AUTH=XOAUTH2") else ["oauth2_login"]
         methods = ["plain_login"] if offers("AUTH=PLAIN") else []
         # iCloud has offered PLAIN and refused it. But LOGIN cannot carry every character.
         if re.fullmatch(r"[\w.@+=/-]+ [ -~]+", f"{self.server.user} {self._secret}", re.ASCII):
             methods.append("login")
-        return methods
+        return methods if takes_passwords else methods + bearer
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -222,18 +208,48 @@ class Login:
             ) from None
         except IMAPClientReadOnlyError:
             raise SpamnbError(f"{where} has the folder read-only; check its rights") from None
-        except (OSError, IMAPClientAbortError) as error:
-            cure = "check the network, the port, and whether it is imaps:// or imap://"
-            raise TryLater(f"no connection to {where}: {self.quote(error)}; {cure}") from None
-        except IMAPClientError as error:
-            answer = f"{where} answered: {self.quote(error)}"
-            if _PASSING_TROUBLE.search(str(error)):
-                raise ServerBusy(f"{answer}; try again later") from None
-            raise SpamnbError(f"{answer}; check the account's quota and rights") from None
+        except (ProtocolError, ValueError, LookupError, TypeError, AssertionError) as error:
+            raise SpamnbError(self._not_understood(where, error)) from None  # its parsers' errors
+        except (OSError, IMAPClientError) as error:
+            raise self._failure(where, error) from None
 
-    def quote(self, error: BaseException) -> str:
-        """Give the server's words without the password, since it may repeat a refused command."""
-        words = re.sub(
-            rf"(?<!\w){re.escape(self._secret)}(?!\w)|[\w+/]{{24,}}=*", "...", reason(error)
+    def _failure(self, where: str, error: Exception) -> SpamnbError:
+        """Tell a refusal of the account from one of a command, and both from a lost connection."""
+        answer = f"{where} answered: {self.quote(error)}"
+        if re.search(_DAILY_LIMIT, str(error)):
+            return failures.AccountRefused(
+                f"{answer}; that is a daily limit, so try again in 24 hours"
+            )
+        if re.search(_TOO_FAST, str(error)):
+            return failures.AccountRefused(f"{answer}; try again in a few minutes")
+        if re.search(_LOGIN_IS_VOID, str(error)):
+            cure = "check that IMAP is switched on, the mailbox's name, and any token's scope"
+            return failures.NotLoggedIn(
+                f"{answer}; try again in a few minutes, and if it lasts, {cure}"
+            )
+        if re.search(_NOT_IMAP, str(error)):  # the rest of that answer is still on its way
+            return TryLater(self._not_understood(where, error))
+        if isinstance(error, OSError | IMAPClientAbortError):
+            cure = "check the network, the port, and whether it is imaps:// or imap://"
+            return TryLater(f"no connection to {where}: {self.quote(error)}; {cure}")
+        if _PASSING_TROUBLE.search(str(error)):
+            return failures.ServerBusy(f"{answer}; try again later")
+        return SpamnbError(f"{answer}; check the account's quota and rights")
+
+    def _not_understood(self, where: str, error: Exception) -> str:
+        """Quote the line that holds what the library's error quotes, or else the last one."""
+        lines = (
+            [each.decode(errors="replace") for each in self._client.last_lines]
+            if self._client
+            else []
         )
-        return words[:200].rstrip(".")
+        piece = next((found[2] for found in re.finditer(_QUOTED, str(error))), "")
+        line = self.quote(next((each for each in lines if piece in each), piece or error))
+        cure = "if it lasts, check the port, or tell the server's administrator"
+        return f'{where} gave an answer that cannot be understood: "{line}"; {cure}'
+
+    def quote(self, said: BaseException | str) -> str:
+        """Give the server's words without the password, since it may repeat a refused command."""
+        words = said if isinstance(said, str) else reason(said)
+        words = re.sub(rf"(?<!\w){re.escape(self._secret)}(?!\w)|[\w+/]{{24,}}=*", "...", words)
+        return re.sub(_QUOTED, r"\2", words)[:200].rstrip(".")

@@ -1,5 +1,6 @@
 """A folder of Maildirs, as Dovecot, mbsync and offlineimap lay them out."""
 
+import math
 import os
 import re
 import secrets
@@ -20,6 +21,8 @@ _LETTERS = {"S": account.SEEN, "R": account.ANSWERED, "F": account.FLAGGED, "T":
 _PARTS = ("new", "cur", "tmp")
 _COARSEST_CLOCK = 2
 _TRIES = 5
+_MOVED = ".spamnb"
+"""In the name of each file that we have moved."""
 _SUMMARY_BYTES = 64_000
 
 Done = TypeVar("Done")
@@ -27,6 +30,8 @@ Done = TypeVar("Done")
 
 class Maildirs:
     """An `Account` on disk."""
+
+    daily_bytes = math.inf
 
     def __init__(self, path: str) -> None:
         self.name = os.path.realpath(os.path.expanduser(path))
@@ -93,7 +98,9 @@ class Maildirs:
         }
         flags_of = cache(lambda info: sum({letters.get(letter, 0) for letter in info}))
         paths = sorted(self._list(folder).items())  # a name starts with the time of delivery
-        return Listing(generation, version, {key: flags_of(_info(path)) for key, path in paths})
+        moved = account.MOVED_BY_SORT
+        flags = {key: flags_of(_info(path)) | moved * (_MOVED in key) for key, path in paths}
+        return Listing(generation, version, flags)
 
     def _list(self, folder: Folder) -> dict[str, str]:
         """List a folder's files by their keys."""
@@ -137,15 +144,27 @@ class Maildirs:
             except (SpamnbError, OSError) as error:
                 yield Failure(copy, reason(error))
 
-    def create_junk(self) -> Folder:
+    def create_folder(self, name: str) -> Folder:
+        from imapclient import imap_utf7
+
         others = {os.path.basename(path)[0] for path in _maildirs_in(self.name, deep=False)}
         dotted = is_maildir(self.name) and (not others or "." in others)
-        path = os.path.join(self.name, ".Junk" if dotted else "Junk")
-        if os.path.isfile(path):
-            raise SpamnbError(f"{path} is no Maildir; make one, and name it with --junk")
+        inner = imap_utf7.encode(name).decode().replace("/", ".") if dotted else name
+        path = os.path.join(self.name, "." * dotted + inner)
+        if os.path.isfile(path) or {"", ".", "..", *_PARTS} & set(name.split("/")):
+            raise SpamnbError(f"{path} cannot be made a Maildir; name another folder")
+        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         self._complete(path)
-        dovecot.subscribe(self.name, "Junk")
-        return Folder("Junk", path)
+        dovecot.subscribe(self.name, inner)
+        return Folder(self._name_of(os.path.relpath(path, self.name)), path)
+
+    def add_to_inbox(self, raw: bytes) -> None:
+        inbox = next(folder.place for folder in self.folders() if folder.declared == INBOX)
+        self._complete(inbox)
+        with open(path := os.path.join(inbox, "tmp", name := _new_name()), "xb") as file:
+            dovecot.own_like(path, inbox, 0o666)
+            file.write(raw)
+        os.rename(path, os.path.join(inbox, "new", name))
 
     def _complete(self, maildir: str) -> None:
         """Make whichever of a Maildir's directories are missing."""
@@ -154,27 +173,31 @@ class Maildirs:
                 os.mkdir(path, 0o700)
                 dovecot.own_like(path, self.name, 0o2777)
 
-    def move(self, copy: Copy, target: Folder, copied: bool) -> None:
+    def move(self, copy: Copy, target: Folder, copied: bool) -> bool:
         """Move by one rename. The name is new, as a syncer's UID in the old one would clash."""
 
-        def rename(path: str) -> None:
+        def rename(path: str) -> bool:
             here, there = dovecot.keywords_in(copy.folder.place), dovecot.keywords_in(target.place)
             letters = {
                 dovecot.letter_for(target.place, here[letter]) if letter in here else letter
                 for letter in _info(path)
                 if letter in here or letter not in there
             }
-            name = f"{int(time.time())}.R{secrets.token_hex(8)}.spamnb"
+            if dovecot.serves(target.place):
+                with suppress(OSError, SpamnbError):  # only a hint, for a `sort` that uses IMAP
+                    letters.add(dovecot.letter_for(target.place, account.MOVED_KEYWORD))
+            name = _new_name() + _MOVED
             name += "".join(re.findall(r",[SW]=\d+", copy.key))  # sizes, for quotas
-            if info := FLAGS.search(path):
-                name += info[0][:3] + "".join(sorted(letters))
+            if (info := FLAGS.search(path)) or any(letters):
+                name += (info[0][:3] if info else ":2,") + "".join(sorted(letters))
             os.rename(path, os.path.join(target.place, path.split("/")[-2], name))
             with suppress(OSError):  # Dovecot misses a file's leaving `new` until `cur` changes
                 os.utime(os.path.join(copy.folder.place, "cur"))
+            return True
 
         try:
             self._complete(target.place)
-            self._with_file(copy, rename)
+            return bool(self._with_file(copy, rename))
         except OSError as error:
             cure = "both folders must be writable, and on one file system"
             raise SpamnbError(f"{reason(error)}; {cure}") from None
@@ -209,6 +232,10 @@ def _maildirs_in(parent: str, deep: bool) -> Iterator[str]:
                 yield path
             if deep and not os.path.islink(path):
                 yield from _maildirs_in(path, deep)
+
+
+def _new_name() -> str:
+    return f"{int(time.time())}.R{secrets.token_hex(8)}"
 
 
 def _times(folder: Folder) -> list[int]:

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError
 
 from spamnb import __version__
-from spamnb.errors import SpamnbError
+from spamnb.errors import SpamnbError, reason
 from spamnb.sorting.accounts.account import Copy, Folder
-from spamnb.sorting.accounts.failures import TryLater, unless_refused
+from spamnb.sorting.accounts.client import Client
+from spamnb.sorting.accounts.failures import AccountRefused, TryLater, unless_refused
 from spamnb.sorting.accounts.login import Login
 
 # A search answers in one line, and the default limit is reached at 140,000 messages.
@@ -29,7 +29,7 @@ _MOST_FAILURES_IN_A_ROW = 20
 
 
 class Session:
-    _client: IMAPClient
+    _client: Client
 
     def __init__(self, login: Login) -> None:
         self._login, self._is_open = login, False
@@ -135,6 +135,8 @@ class Session:
         try:
             uids = self.uids(copies)
             answers = self.ask("fetch", uids, list(items))
+        except AccountRefused:
+            raise
         except SpamnbError as error:
             if type(error) is TryLater:
                 if not (uids and self._is_open):  # no message is to blame
@@ -149,7 +151,7 @@ class Session:
                     yield from self.fetch(part, items, is_retry=True)
             else:
                 self._failures_in_a_row += 1
-                cause = self._login.quote(error.__context__ or error)
+                cause = reason(error).rpartition("; ")[0] or reason(error)  # without its cure
                 yield from ((copy, cause) for copy in copies)
         else:
             self._failures_in_a_row = 0

@@ -1,27 +1,23 @@
 """Step 1b: download the messages that a verdict or a lesson waits for, the inbox's first."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 
 from spamnb.frozen.identity import digest, identities
 from spamnb.mail.authentication import fails
 from spamnb.mail.headers import header_of
-from spamnb.score.verdict import SPAM
-from spamnb.sorting import events, traces
-from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Download, Failure, Folder
-from spamnb.sorting.events import Topic
+from spamnb.sorting import traces
+from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Download, Failure
 from spamnb.sorting.life import CopySeen, Message, Reason, Stage
 from spamnb.sorting.roles import TEACHING
 from spamnb.sorting.rules import moves
 from spamnb.sorting.rules.sample import interleaved
 from spamnb.sorting.steps.look import Look
-from spamnb.stores.folders import HAM, INBOX
+from spamnb.stores.folders import INBOX
 
 ROUND_SECONDS = 60
 _ROUND_BYTES = 60_000_000
 """A round ends after so long or so much. Then its lessons are saved and new mail is filed."""
-_SPAM_LEAD = 3
 
 Progress = Callable[[Iterator[Download | Failure], int], Iterator[Download | Failure]]
 Wanted = dict[Copy, tuple[Message, CopySeen]]
@@ -32,7 +28,6 @@ class Downloader:
         self._look, self._progress = look, progress
         self._run, self._state = look.run, look.run.state
         self._vanished: set[Copy] = set()
-        self._spam_lead = Counter[Folder]()
 
     def waiting(self) -> list[Message]:
         """Give the messages that are needed and not at hand."""
@@ -52,7 +47,7 @@ class Downloader:
                 (new if copy.place.role == INBOX else lessons).append(address)
             elif copy.place.role == INBOX and not copy.flags & SEEN and not message.lesson:
                 unread.append(address)  # last, to be judged by a whole model
-            else:
+            elif self._look.may_read_old_mail:
                 backlog.setdefault(copy.folder, []).append(address)
         return {
             each: found[each] for each in new + lessons + interleaved(*backlog.values()) + unread
@@ -84,6 +79,11 @@ class Downloader:
                 self._state.copies.set_failure(copy, None)
                 self._keep(message, found)
                 room -= len(found.raw)
+                if is_backlog(message) and look.may_read_old_mail:
+                    self._state.facts.old_mail_bytes += len(found.raw)
+                    if not look.may_read_old_mail:
+                        look.left_out += len(missing) - len(self._wanted())
+                        return
                 if room < 0 or time.monotonic() > deadline:
                     return
             self._vanished |= missing
@@ -102,22 +102,8 @@ class Downloader:
             labels = self._run.learner.labels
             identity = next((each for each in own if each in labels), own[0])
             messages.identify(message.id, identity, message.route or route, fails(header))
-            if message.stage == Stage.LISTED and message.backlog:
-                self._watch_for_lost_junk(found.copy.folder, labels.get(identity))
         self._run.mail[message.id] = found.raw
         self._run.folder_of[message.id] = found.copy.folder.name
-
-    def _watch_for_lost_junk(self, folder: Folder, known: str | None) -> None:
-        """Ignore a folder whose mail the model already knows as spam.
-
-        It is probably a Junk folder whose role was lost with the account's file.
-        """
-        record = self._look.layout.records[folder]
-        if record.role == HAM and not (record.chosen or record.files_as or folder.declared):
-            self._spam_lead[folder] += 1 if known == SPAM else -1
-            if self._spam_lead[folder] == _SPAM_LEAD:
-                self._look.layout.ignore(folder)
-                self._run.report(events.note(Topic.FOLDER_HOLDS_SPAM, folder=folder.name))
 
 
 def is_backlog(message: Message) -> bool:

@@ -11,10 +11,11 @@ from spamnb.mail.dates import arrival
 from spamnb.mail.headers import header_of
 from spamnb.sorting import correspondents, events, roles, traces
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder, Summary
-from spamnb.sorting.accounts.failures import TryLater
+from spamnb.sorting.accounts.failures import ServerBusy, TryLater
 from spamnb.sorting.events import Topic
 from spamnb.sorting.life import Change, CopySeen, Message, Stage
 from spamnb.sorting.rules import sample
+from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord, Unrecognised
 from spamnb.sorting.steps.layout import Contents, Layout
@@ -41,12 +42,14 @@ class Look:
         """The folders that could not be listed."""
         self.failed: dict[Copy, str] = {}
         self.left_out = 0
+        """How much old mail is left for later runs."""
         self.listed_at = 0.0
         self.layout: Layout
 
     def list_folders(self) -> None:
         """Bring the remembered folders and copies up to date."""
-        facts, self.listed_at = self._state.facts, time.monotonic()
+        facts, is_new_run = self._state.facts, not self.listed_at
+        self.listed_at = time.monotonic()
         if is_first := facts.clock is None:
             facts.met_trained_model = not any(self.run.learner.lacking())
         self.run.advance_clock()
@@ -56,8 +59,7 @@ class Look:
         for record in layout.gone:
             self._state.folders.save(replace(record, role="", version=""))
         renewed = self._list_all(lost, is_first)
-        if self.run.requests.learn_all:
-            self._state.copies.take_in_left_out()
+        self._choose_what_to_read(is_first, goes_on=is_new_run and facts.backlog_is_done)
         self._recognise_all()
         if lost:
             layout.follow_renames(lost, list(map(self._contents, renewed)))
@@ -71,7 +73,6 @@ class Look:
 
         What a renumbered one held is added to `lost`.
         """
-        new: list[CopySeen] = []
         renewed, is_restored, copies = [], False, self._state.copies
         # Gmail's labels come first, so that whatever they show is then found where it really lies.
         in_order = sorted(self.layout.records.items(), key=lambda f: f[1].role not in (HAM, ALL))
@@ -89,26 +90,47 @@ class Look:
             if listing.flags is not None:
                 known = copies.flags_in(record.id)
                 renewed += [] if known else [record]
-                own = self._compare(record, known, listing.flags)
+                listed = listing.flags
+                if listing.unlisted:  # so what is missing from the list may well be there
+                    listed = known | listed
+                    values = {"folder": folder.name, "count": listing.unlisted}
+                    self.run.report(events.note(Topic.CUT_SHORT, **values))
+                own = self._compare(record, known, listed)
                 copies.add(own, is_first)
                 if renumbered:
                     copies.mark_restored(self.run.clock.now, record.id)
                 live = [copy.key for copy in own if not copy.flags & DELETED]
                 # No store gives a key out twice, so one that comes back is from a backup.
                 is_restored |= self._state.messages.were_moved_from(record.id, live)
-                new += own
             record.generation, record.version = listing.generation, listing.version
             self._state.folders.save(record)
         if is_restored:
             copies.mark_restored(self.run.clock.now)
-        if not self.run.requests.learn_all:
+        return renewed
+
+    def _choose_what_to_read(self, is_first: bool, goes_on: bool) -> None:
+        """Leave part of a large account for later. With `goes_on`, take up what was left before."""
+        copies, facts, requests = self._state.copies, self._state.facts, self.run.requests
+        if abs(self.run.clock.wall - facts.old_mail_since) >= DAY:
+            facts.old_mail_since, facts.old_mail_bytes = self.run.clock.wall, 0
+        if requests.learn_all or (goes_on and self.may_read_old_mail and not requests.only_undo):
+            copies.take_in_left_out()
+        if not requests.learn_all:
+            new = [
+                each.copy for each in copies.unrecognised() if not (each.left_out or each.message)
+            ]
             copies.leave_out(left_out := sample.to_leave_out(new, is_first))
             self.left_out += sum(copy.place.role in roles.TEACHING for copy in left_out)
-        return renewed
+
+    @property
+    def may_read_old_mail(self) -> bool:
+        is_within_budget = self._state.facts.old_mail_bytes < self.account.daily_bytes
+        return is_within_budget or self.run.requests.learn_all
 
     def _pass_over(self, folder: Folder, record: FolderRecord, error: Exception) -> None:
         """Go on without a folder that cannot be listed, unless sorting is unsafe without it."""
-        if record.role in (INBOX, JUNK) or type(error) is TryLater:
+        concerns_all = isinstance(error, TryLater) and not isinstance(error, ServerBusy)
+        if record.role in (INBOX, JUNK) or concerns_all:
             raise error
         self.unreadable.add(record.id)
         if record.role in (*roles.TEACHING, SENT):

@@ -1,5 +1,6 @@
 """Step 5: make the moves that are written down, by this run or by one that was cut short."""
 
+import math
 from dataclasses import replace
 
 from spamnb.errors import SpamnbError, reason
@@ -8,7 +9,7 @@ from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Folder
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater
 from spamnb.sorting.events import Topic
-from spamnb.sorting.life import Message, Stage
+from spamnb.sorting.life import Change, Message, Stage
 from spamnb.sorting.steps.look import Look
 from spamnb.stores.folders import INBOX
 
@@ -54,8 +55,8 @@ class Mover:
         for copy in (*twins, source):
             address = Copy(layout.folders[copy.folder], copy.key)
             try:
-                if not self._run.requests.dry_run:
-                    self._account.move(address, target, copied and not twins)
+                is_dry = self._run.requests.dry_run
+                is_moved = is_dry or self._account.move(address, target, copied and not twins)
             except SpamnbError as error:
                 if isinstance(error, TryLater) and not isinstance(error, ServerBusy):
                     raise
@@ -63,7 +64,11 @@ class Mover:
                 self._state.copies.set_failure(copy, reason(error))
                 return
             self._state.copies.remove_moved(copy)
-        self._run.finish_move(replace(message, since=self._run.clock.now), target.name)
+        if is_moved:
+            self._run.finish_move(replace(message, since=self._run.clock.now), target.name)
+        else:  # gone within seconds, so a program moved it, and that teaches nothing
+            self._state.messages.save(replace(message.resting(), change=Change.RESTORED))
+            self._look.listed_at = -math.inf
 
     def _target(self, label: str) -> Folder | None:
         """Find the folder for a class. If the account has no Junk, make one."""
@@ -76,5 +81,5 @@ class Mover:
             return Folder("Junk", "")
         if not self._made_junk:
             self._run.report(events.note(Topic.JUNK_MADE))
-            self._made_junk = self._account.create_junk()
+            self._made_junk = self._account.create_folder("Junk")
         return self._made_junk
