@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from spamnb.classifying.filtering import classify_once
 from spamnb.classifying.lists import ListedResult, SenderLists
 from spamnb.errors import SpamnbError
+from spamnb.history import digests
 from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, stamp
 from spamnb.model.location import model_path
-from spamnb.score.verdict import SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 
 PROBE = b"From: a@example.org\r\nTo: b@example.org\r\nSubject: A check\r\n\r\nDoes it work?\r\n"
 """What `setup --check` sends. It is no mail of the user's, so it is left out of the history."""
@@ -25,22 +26,27 @@ def stamped(
 ) -> tuple[bytes, tuple[str, ...]]:
     """Do `filter`'s work: return the message with its verdict, and the model's notes on it."""
     history = History(path := model_path(model))
-    with noting_failure(history):
-        scored = classify_once(raw, path, Cutoffs(spam_cutoff, ham_cutoff))
-        result = SenderLists(path).applied(scored, raw)
     if "ORIG_RECIPIENT" in os.environ:  # set by Dovecot, whose one filter serves all its users
         history.mark_shared()
-    note_verdict(history, raw, result)
+    with noting_failure(history):
+        scored = classify_once(raw, path, Cutoffs(spam_cutoff, ham_cutoff))
+        result = decide(scored, raw, [path])
     fields: dict[str, str | None] = {HEADER: result.header}
     if spam_flag:  # never "NO", which some programs take for spam
         fields["X-Spam-Flag"] = "YES" if result.verdict == SPAM else None
     return stamp(raw, fields), scored.notes
 
 
-def note_verdict(history: History, raw: bytes, result: Result) -> None:
+def decide(scored: Result, raw: bytes, models: list[str]) -> Result:
+    """Apply these models' lists to a result, and record it in the last one's history."""
+    with suppress(OSError):
+        if digests.is_digest(models[-1], raw):  # it quotes spam, but is our own
+            return scored._replace(verdict=HAM)
+    result = SenderLists(*models).applied(scored, raw)
     if raw != PROBE:
         listed = result.list_name if isinstance(result, ListedResult) else None
-        history.note_delivery(raw, result, listed)
+        History(models[-1]).note_delivery(raw, result, listed)
+    return result
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import logging
 import os
 
 from spamnb.classifying import deliveries, explanation
-from spamnb.classifying.lists import ListedResult, SenderLists
+from spamnb.classifying.lists import ListedResult
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
 from spamnb.history.record import FILTERING, History
@@ -75,8 +75,7 @@ class Answerer:
         history, (model, trouble, choice) = History(paths[-1]), self._model_for(request.user)
         with deliveries.noting_failure(history):
             scored = model.classify(message, self._cutoffs)
-            result = SenderLists(*paths).applied(scored, message)
-        deliveries.note_verdict(history, message, result)
+            result = deliveries.decide(scored, message, paths)
         if trouble:
             history.note_failure(FILTERING, trouble)
         score = points(result, model.verdict_rule(self._cutoffs).spam_above)

@@ -5,6 +5,7 @@ import os
 import resource
 from concurrent.futures import ThreadPoolExecutor
 
+from spamnb.history import digests
 from tests.cli.test_lists import sent_by
 from tests.support import A_SPAM, HAM, SPAM, process, read_all
 
@@ -48,3 +49,11 @@ def test_status_fails_from_a_failed_delivery_to_the_next_good_one(cli, model):
     os.unlink(f"{model}.lists")
     process("filter", stdin=A_SPAM.read_bytes())
     assert cli("status").status == 0
+
+
+def test_a_digest_is_ham_and_no_event(cli, model):
+    raw = A_SPAM.read_bytes() + b"\nFiled by spamnb\n"
+    digests.remember(str(model), raw)
+    assert process("filter", stdin=b"Received: by mx\n" + raw).stdout.startswith(b"X-Spamnb: ham;")
+    assert deliveries(cli) == []
+    assert process("filter", stdin=raw + b"more\n").stdout.startswith(b"X-Spamnb: spam;")
