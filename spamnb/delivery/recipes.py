@@ -15,6 +15,9 @@ from spamnb.delivery.quoting import quote
 from spamnb.delivery.site import Site
 from spamnb.errors import SpamnbError
 from spamnb.score.verdict import SPAM
+from spamnb.sorting import services
+from spamnb.stores.folders import JUNK, role_by_name
+from spamnb.stores.maildir import is_maildir
 
 AGENTS = ("procmail", "maildrop", "dovecot", "postfix")
 # formail and reformail would also rewrite line ends and `From ` lines.
@@ -22,6 +25,8 @@ _ADD_LABEL = r"sed '1,2s/^X-Spamnb: unsure;[[:print:]]*\(.*\)/&\nX-Label: unsure
 
 _PROCMAIL = """\
 # spamnb: put this near the top of ~/.procmailrc.
+#
+{teaching}
 SHELL=/bin/sh
 
 # With the w flag, a failure leaves the mail as it was, to be delivered unfiltered.
@@ -43,6 +48,8 @@ _PROCMAIL_RULE = """\
 
 _MAILDROP = """\
 # spamnb: put this near the top of ~/.mailfilter, which must have mode 600.
+#
+{teaching}
 SHELL=/bin/sh
 
 # Inside exception, a failure leaves the mail as it was, to be delivered unfiltered.
@@ -63,6 +70,21 @@ _MAILDROP_RULE = """\
     to {folder}
   }}
 
+"""
+
+
+_SORT_FROM_CRON = """\
+# The rules below file spam at once. `sort` teaches the filter from the mail that you read, keep
+# and move. Run it once now, to learn from your folders:
+#   {by_hand}
+# Then add this line, without its #, with `crontab -e`. Errors go to the file at its end.
+# */5 * * * * {cron}
+"""
+_WITHOUT_SORT = """\
+# `sort` can teach the filter from the mail that you read, keep and move, but only if the inbox and
+# Junk are Maildirs in one folder. Name such a Junk with --junk; or, if IMAP serves this mail, see
+# `spamnb setup sort imaps://user@host`. Otherwise start with `spamnb train`, and now and then give
+# `spamnb learn` your good mail and your spam, after you have looked through both.
 """
 
 
@@ -96,10 +118,32 @@ def recipe(
     junk = os.path.expanduser(junk or (f"{maildir}/.Junk/" if os.path.isdir(maildir) else "Junk"))
     folders, command = {SPAM: junk, **_beside(junk, classes)}, filter_command(program, model)
     if agent == "procmail":
-        rules = "".join(starmap(_procmail_rule, folders.items()))
-        return _PROCMAIL.format(filter=command, rules=rules, label=_ADD_LABEL)
-    rules = "".join(starmap(_maildrop_rule, folders.items()))
-    return _MAILDROP.format(filter=quote(command), rules=rules, label=quote(_ADD_LABEL))
+        form, rule, label = _PROCMAIL, _procmail_rule, _ADD_LABEL
+    else:
+        form, rule, label, command = _MAILDROP, _maildrop_rule, quote(_ADD_LABEL), quote(command)
+    rules, teaching = "".join(starmap(rule, folders.items())), _teaching(program, model, junk)
+    return form.format(teaching=teaching, filter=command, rules=rules, label=label)
+
+
+def _teaching(program: list[str], model: str, junk: str) -> str:
+    """Word the comment that says how the filter learns: by a cron line, if `sort` can serve."""
+    parent, name = os.path.split(junk.rstrip("/"))
+    # A relative path starts at the home folder, and a bare name at the user's usual Maildir.
+    account = os.path.join(os.path.expanduser("~"), parent or "Maildir")
+    has_inbox = any(is_maildir(os.path.join(account, inbox)) for inbox in ("", "INBOX", "Inbox"))
+    if not (junk.endswith("/") and (has_inbox or name.startswith("."))):
+        return _WITHOUT_SORT
+    command, make_junk = [*program, "sort", account, "--model", model], ""
+    if role_by_name(name.rpartition(".")[2]) != JUNK:  # `sort` must be told, and must find it
+        folder = os.path.realpath(os.path.join(account, name))
+        command += ["--junk", folder]
+        make_junk = _make_maildir(folder + "/") + " && "
+    cron = services.cron_command(command, {}, os.path.expanduser("~/.local/state/spamnb/sort.log"))
+    return _SORT_FROM_CRON.format(by_hand=make_junk + shlex.join(command), cron=cron)
+
+
+def _make_maildir(folder: str) -> str:
+    return shlex.join(["mkdir", "-p", "--", *(folder + name for name in ("cur", "new", "tmp"))])
 
 
 def _beside(junk: str, classes: Sequence[str]) -> dict[str, str]:
@@ -116,8 +160,6 @@ def _procmail_rule(verdict: str, folder: str) -> str:
 
 
 def _maildrop_rule(verdict: str, folder: str) -> str:
-    create = ""
-    if folder.endswith("/"):  # unlike procmail, maildrop doesn't make a Maildir
-        parts = [folder + name for name in ("cur", "new", "tmp")]
-        create = f"\n    system {quote(shlex.join(['mkdir', '-p', '--', *parts]))}"
+    # Unlike procmail, maildrop doesn't make a Maildir.
+    create = f"\n    system {quote(_make_maildir(folder))}" if folder.endswith("/") else ""
     return _MAILDROP_RULE.format(verdict=verdict, create=create, folder=quote(folder))
