@@ -11,7 +11,9 @@ from email.utils import formatdate, make_msgid
 from spamnb.cli.sort_wording import note_text
 from spamnb.history import digests, reading
 from spamnb.history.record import DAY, Entry
+from spamnb.score.verdict import HAM
 from spamnb.sorting.accounts.account import Account
+from spamnb.sorting.events import Kind
 from spamnb.sorting.life import Reason
 from spamnb.sorting.state.file import open_state, sole_run, state_path
 from spamnb.sorting.status import account_status
@@ -55,7 +57,8 @@ def deliver(account: Account, model: str, name: str | None) -> None:
 
 def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> bytes:
     """Write a digest, and record it as the model's own. Empty if there is nothing to tell."""
-    filed = sorted(reading.filed(events), key=_is_blocked)  # those are in no doubt
+    by_host = [e for e in events if e.kind == Kind.MISPLACED and e.values["verdict"] == HAM]
+    filed = by_host + sorted(reading.filed(events), key=_is_blocked)  # those are in no doubt
     wanted = [e for e in events if e.values.get("reason") == Reason.BELONGS_THERE and not e.undone]
     lines = [("heading", "Needs you")] * bool(attention) + [("text", each) for each in attention]
     if filed:
@@ -63,9 +66,8 @@ def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> by
         lines.append(("text", "The most doubtful come first. Move back any that you want."))
     for entry in filed[:_MOST_LISTED]:
         values = entry.values
-        why = "blocked" if _is_blocked(entry) else f"{min(values['probability'], 0.99):.0%} spam"
         lines += [("subject", values["subject"]), ("detail", values["sender"])]
-        lines.append(("detail", f"In {values.get('to', 'Junk')}, {why}"))
+        lines.append(("detail", _where_and_why(entry)))
     if rest := len(filed[_MOST_LISTED:]):
         lines.append(("subject", f"And {rest:,} more, which are surer"))
     lines += [("heading", "Filed in your folders")] * bool(wanted)
@@ -79,6 +81,14 @@ def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> by
     )
     digests.remember(model, raw)
     return raw
+
+
+def _where_and_why(entry: Entry) -> str:
+    values = entry.values
+    if entry.kind == Kind.MISPLACED:
+        return f"In {values['folder']}, but may be good mail"
+    why = "blocked" if _is_blocked(entry) else f"{min(values['probability'], 0.99):.0%} spam"
+    return f"In {values.get('to', 'Junk')}, {why}"
 
 
 def _is_blocked(entry: Entry) -> bool:

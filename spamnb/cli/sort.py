@@ -101,8 +101,7 @@ def sort(
     if save is not None and not saved.could_be_a_name(save):
         raise click.UsageError("--save takes a name of letters, digits, - and _.")
     account = account._replace(on_login_failure=on_login_failure)
-    unsure = [] if requests.unsure in (None, OFF) else [requests.unsure]
-    uses = [set(names) for names in (requests.file, requests.unfile, unsure)]
+    uses = [set(requests.file), set(requests.unfile), {requests.unsure_folder} - {None}]
     if sum(map(len, uses)) > len(set().union(*uses)):
         raise click.UsageError("Give a folder to only one of --file, --unfile and --unsure.")
     chosen = _accounts_named(account.location)
@@ -111,12 +110,12 @@ def sort(
     requests = requests._replace(always_advise=sys.stdout.isatty())
     todo = []
     for known in [_to_save_as(save, chosen[0])] if save else chosen:
-        options = _overridden(known, Options(account, model, 0, encoder, None, log_text), settle)
+        options = _overridden(known, Options(account, model, 0, encoder, (), log_text), settle)
         shown = options._replace(name=save or options.name)
         printer = Printer(shown, as_json, requests.dry_run, among_others=len(chosen) > 1)
         named = (*account.choices, *requests.file, *requests.unfile)
         # Under another model the account has another file, which must not take its settings.
-        has_settings = known.access.choices or (known.file, known.logs_text) != (None, None)
+        has_settings = known.access.choices or known.file or known.logs_text is not None
         takes_over = bool(has_settings) and (save is not None or model in (None, known.model))
         todo.append(Job(options, requests, printer, jobs, watching, save, named, takes_over))
     return run_all(todo)

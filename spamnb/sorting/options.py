@@ -16,8 +16,8 @@ class Options(NamedTuple):
     model: str | None = None
     settle_days: float = SETTLE_DAYS
     encoder: str | None = None
-    file: tuple[str, ...] | None = None
-    """All the folders to file wanted mail in, if accounts.toml still lists them."""
+    file: tuple[str, ...] = ()
+    """Folders to file wanted mail in, if accounts.toml still lists any."""
     logs_text: bool | None = None
     """None leaves it as it was."""
     name: str | None = None
@@ -42,3 +42,7 @@ class Requests(NamedTuple):
     """Carry out `undo`, and leave new mail and settling to the next run."""
     always_advise: bool = False
     """Say what the model lacks, even if nothing has changed."""
+
+    @property
+    def unsure_folder(self) -> str | None:
+        return None if self.unsure == OFF else self.unsure

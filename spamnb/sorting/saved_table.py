@@ -19,5 +19,5 @@ class SavedTable(msgspec.Struct, forbid_unknown_fields=True):
     # These belong to the account's own file, and the next run moves them there.
     junk: Text | None = None
     roles: dict[str, Literal["ham", "junk", "sent", "ignore"]] = {}
-    file: tuple[str, ...] | None = None
+    file: tuple[str, ...] = ()
     log_text: bool | None = None

@@ -39,10 +39,12 @@ def test_it_lists_the_most_doubtful_first(tmp_path):
         filing("Listed", 0.01, "blocked"),
         filing("Maybe", 0.6, "unsure", "Unsure"),
         filing("Order", 0.01, "belongs_there", "Receipts"),
+        filing("Friend", 0.01)._replace(kind="misplaced"),
     ]
+    events[-1].values.update(folder="Junk", verdict="ham")
     raw = digest.compose(str(tmp_path / "model.npz"), events, ["lessons are held"])
-    found = re.findall(r"held|Sure|Listed|Maybe|In Unsure, 60%|1 in Receipts", text_of(raw))
-    assert found == ["held", "Maybe", "In Unsure, 60%", "Sure", "Listed", "1 in Receipts"]
+    found = re.findall(r"held|Friend|Sure|Listed|Maybe|In Unsure, 60%|1 in Receipts", text_of(raw))
+    assert found == ["held", "Friend", "Maybe", "In Unsure, 60%", "Sure", "Listed", "1 in Receipts"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from spamnb.sorting import events, roles
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Event, Kind, Topic
 from spamnb.sorting.life import Change
-from spamnb.sorting.options import DIGEST_DAYS, OFF
+from spamnb.sorting.options import DIGEST_DAYS
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord
 from spamnb.sorting.traces import digest_of
@@ -56,39 +56,32 @@ class Layout:
                 self._choose(folder, role)
                 if name == options.access.junk:
                     self._state.facts.junk = self.records[folder].digest.hex()
-        listed = list(map(self._find, options.file or ()))
-        asked = list(map(self._find, requests.file))
-        filed = list(filter(None, [*listed, *asked]))
         dropped = list(map(self._find, requests.unfile))
-        # A name that is not found may be that of a folder which has been renamed.
-        is_whole_list = options.file is not None and all(listed)
         for folder, record in self.records.items():
-            if folder in dropped or (is_whole_list and folder not in filed):
+            if folder in dropped:
                 record.files_as = ""
             if record.role == UNSURE and (requests.unsure or folder in dropped):
                 self._choose(folder, VIEW)
         self._assign_roles()
-        if requests.unsure not in (None, OFF) and (unsure := self._find(requests.unsure or "")):
-            roles.check_can_be_filed_in(unsure, self.records[unsure].role)
-            self._choose(unsure, UNSURE)
-        for folder in filed:
-            record = self.records[folder]
-            has_other_role = record.role != HAM and (record.chosen or record.role != VIEW)
-            if has_other_role and folder not in asked:  # a saved choice must stop nothing
-                self._run.report(events.note(Topic.NO_SUCH_FOLDER, folder=folder.name))
-            elif folder not in dropped:
+        for name in (*options.file, *requests.file):
+            if (folder := self._find(name, to_file_in=True)) and folder not in dropped:
                 self._file_in(folder)
+        if requests.unsure_folder and (folder := self._find(requests.unsure_folder, to_file_in=True)):
+            self._choose(folder, UNSURE)
         self._assign_roles()
 
-    def _find(self, name: str) -> Folder | None:
-        """Find a folder. One that a saved account names may be gone, and that must stop nothing."""
+    def _find(self, name: str, to_file_in: bool = False) -> Folder | None:
+        """Find a folder. One that accounts.toml names may be of no use, and must stop nothing."""
         try:
-            return roles.find(self.records, name)
+            folder = roles.find(self.records, name)
+            if to_file_in:
+                roles.check_can_be_filed_in(folder, self.records[folder].role)
         except SpamnbError:
-            if not self._run.options.name:
+            if not self._run.options.name or name in self._run.requests.file:
                 raise
             self._run.report(events.note(Topic.NO_SUCH_FOLDER, folder=name))
             return None
+        return folder
 
     def _choose(self, folder: Folder, role: str) -> None:
         if self.records[folder].chosen != role:
@@ -99,7 +92,6 @@ class Layout:
 
     def _file_in(self, folder: Folder) -> None:
         record = self.records[folder]
-        roles.check_can_be_filed_in(folder, record.role)
         if record.role == VIEW:
             self._choose(folder, HAM)
         if not record.files_as:
