@@ -98,7 +98,8 @@ def service(program: list[str], model: str | None, access: Access, launchd: bool
         log = os.path.expanduser("~/Library/Logs/spamnb.log")
         return services.for_launchd(command, environment, log)
     log = os.path.expanduser("~/.local/state/spamnb/sort.log")
-    return services.for_systemd(command, environment, log)
+    helpers = [each.password_command or "" for each in served]
+    return services.for_systemd(command, environment, log, helpers)
 
 
 def absolute(access: Access) -> str:

@@ -101,11 +101,13 @@ def sort(
     if save is not None and not saved.could_be_a_name(save):
         raise click.UsageError("--save takes a name of letters, digits, - and _.")
     account = account._replace(on_login_failure=on_login_failure)
-    uses = [set(requests.file), set(requests.unfile), {requests.unsure_folder} - {None}]
-    if sum(map(len, uses)) > len(set().union(*uses)):
+    uses = [*set(requests.file), *set(requests.unfile), *filter(None, [requests.unsure_folder])]
+    if "" in (requests.unsure, account.junk):
+        raise click.UsageError("A folder's name is empty.")
+    if len(uses) > len(set(uses)):
         raise click.UsageError("Give a folder to only one of --file, --unfile and --unsure.")
     chosen = _accounts_named(account.location)
-    if len(chosen) > 1 and (any(uses) or save or any(account)):
+    if len(chosen) > 1 and (uses or save or any(account)):
         raise click.UsageError("Those options are for one account; name it.")
     requests = requests._replace(always_advise=sys.stdout.isatty())
     todo = []

@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
@@ -14,23 +13,19 @@ from spamnb.cli import accounts, common
 from spamnb.cli.output import ERROR, Item, warn, with_progress
 from spamnb.cli.sort_output import Printer
 from spamnb.errors import SpamnbError, reason
-from spamnb.history.record import DAY
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.sorting import roles, saved
-from spamnb.sorting.accounts.account import Account, Folder
+from spamnb.sorting import saved
+from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.learner import Learner
-from spamnb.sorting.options import OFF, Options, Requests
+from spamnb.sorting.options import Options, Requests
 from spamnb.sorting.runner import Runner
-from spamnb.sorting.state.file import read_state, state_path
 from spamnb.sorting.watch import watch
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WORKERS_GRACE_SECONDS = 10
 _WORTH_A_PROGRESS_BAR = 100
-_DIGEST_LEEWAY_SECONDS = 120
-"""A run that cron starts at one time each day may end a little earlier than the last."""
 
 
 class Job(NamedTuple):
@@ -58,7 +53,8 @@ class Job(NamedTuple):
             take_over()
             if not self.requests.only_undo:
                 printer.end_run(even_if_idle=sys.stdout.isatty() and not self.watching)
-                self._deliver_digest(runner.account, path)
+                if runner.digest_is_due and not self.requests.dry_run:
+                    self._deliver_digest(runner.account, path)
 
         if self.watching:
             with suppress(KeyboardInterrupt), _on_signal(runner.stop):
@@ -70,35 +66,19 @@ class Job(NamedTuple):
             after_run()
 
     def _prepare(self, runner: Runner) -> None:
-        """Check the command line against the account. Then make the unsure folder, and save."""
-        unsure = None if self.requests.unsure == OFF else self.requests.unsure
-        if not (self.named_folders or self.save_as or unsure is not None):
-            return
-        folders = runner.account.folders()
-        for name in self.named_folders:
-            roles.find(folders, name)
-        runner.options_to_save()
-        if unsure is not None:
-            exists = roles.matching(folders, unsure) or not unsure or self.requests.dry_run
-            folder = roles.find(folders, unsure) if exists else Folder(unsure, "")
-            roles.check_can_be_filed_in(folder, roles.assign_roles([folder], {}, {})[folder])
-            if not exists:
-                runner.account.create_folder(unsure)
+        """Check the options against the connected account, and then save them if asked to."""
+        runner.prepare(self.named_folders)
         if self.save_as:
             saved.save(self.save_as, _portable(self.options))
 
     def _deliver_digest(self, account: Account, model: str) -> None:
-        """Put a digest in the inbox, if one is due. If that fails, sorting goes on."""
-        with read_state(state_path(model, account.name)) as state:
-            period, last = state.facts.digest_days * DAY, state.facts.digest_at
-        is_due = period and abs(time.time() - last) > period - _DIGEST_LEEWAY_SECONDS
-        if is_due and not self.requests.dry_run:
-            from spamnb.cli import digest
+        """Put a digest in the inbox. If that fails, sorting goes on."""
+        from spamnb.cli import digest
 
-            try:
-                digest.deliver(account, model, self.save_as or self.options.name)
-            except (SpamnbError, OSError) as error:
-                warn(f"{self.printer.prefix}no digest: {reason(error)}; the next run tries again")
+        try:
+            digest.deliver(account, model, self.save_as or self.options.name)
+        except (SpamnbError, OSError) as error:
+            warn(f"{self.printer.prefix}no digest: {reason(error)}; the next run tries again")
 
     def _take_over_settings(self) -> None:
         """Leave the account's file as the only owner of what a run has now put in it."""

@@ -40,6 +40,7 @@ _REASONS = {
     Reason.DIGEST: "it is a digest",
     Reason.LEARNED_AS_WANTED: "it was learned as wanted",
     Reason.STAMPED: "`filter` called it spam, so you may have rescued it",
+    Reason.PUT_BACK: "it was filed once, and has been put back",
     Reason.WRITTEN_TO: "you have written to this sender",
     Reason.SENDER_RESCUED: "you have rescued this sender's mail",
     Reason.REPLY: "it answers your own message",

@@ -31,7 +31,7 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
         role_of = roles.assign_roles(found, chosen, {})
         for folder, role in role_of.items():
             report(Event(Kind.FOLDER, {"folder": folder.name, "role": role}))
-        seen = _without_labels(account, role_of)
+        seen = _without_labels(account, role_of, report)
         spam = [copy for copy in seen if seen[copy].place.role == JUNK]
         wanted = [copy for copy in seen if seen[copy].place.role != JUNK]
         for mail in account.download(interleaved(wanted, spam)):
@@ -46,12 +46,17 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
         raise SpamnbError(f"there is no {label} in {account.name}; {cure}")
 
 
-def _without_labels(account: Account, role_of: Mapping[Folder, str]) -> dict[Copy, Sighting]:
+def _without_labels(
+    account: Account, role_of: Mapping[Folder, str], report: Report
+) -> dict[Copy, Sighting]:
     """List the copies that can teach, without those that only label mail which lies elsewhere."""
     copies: dict[Copy, CopySeen] = {}
     for folder, role in role_of.items():
         if role != VIEW:
-            for key, flags in (account.listing(folder).flags or {}).items():
+            listing = account.listing(folder)
+            if listing.unlisted:
+                report(events.note(Topic.CUT_SHORT, folder=folder.name, count=listing.unlisted))
+            for key, flags in (listing.flags or {}).items():
                 if not flags & DELETED:
                     copies[Copy(folder, key)] = CopySeen(0, key, Place(role), flags, 0)
     found: dict[Copy, Sighting] = {}

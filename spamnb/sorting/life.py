@@ -6,7 +6,7 @@ from enum import IntEnum, StrEnum, auto
 from typing import NamedTuple
 
 from spamnb.score.verdict import HAM, SPAM
-from spamnb.sorting.accounts.account import SEEN
+from spamnb.sorting.accounts.account import MOVED_BY_SORT, SEEN
 from spamnb.stores.folders import ALL, INBOX, JUNK, UNSURE
 
 
@@ -69,6 +69,7 @@ class Reason(StrEnum):
     # Why mail that looks like spam is kept.
     LEARNED_AS_WANTED = auto()
     STAMPED = auto()
+    PUT_BACK = auto()
     WRITTEN_TO = auto()
     SENDER_RESCUED = auto()
     REPLY = auto()
@@ -187,11 +188,12 @@ class Message:
 
     def after_move(self) -> "Message":
         """Give the message as it is once our move has been made."""
+        moved = replace(self, flags=self.flags | MOVED_BY_SORT)
         if self.destination == HAM:  # undone or allowed, and left alone from now on
-            return replace(self, place=Place(INBOX), stage=Stage.DONE, destination=None)
+            return replace(moved, place=Place(INBOX), stage=Stage.DONE, destination=None)
         role = {SPAM: JUNK, UNSURE: UNSURE}.get(self.destination or "")
         place = Place(role) if role else Place(HAM, self.destination or "")
-        filed = replace(self, place=place, filed_as=self.destination).resting()
+        filed = replace(moved, place=place, filed_as=self.destination).resting()
         # What was filed for its sender alone may read like good mail, and must not teach.
         by_sender = self.destination == SPAM and self.verdict != SPAM
         return replace(filed, stage=Stage.DONE) if by_sender else filed

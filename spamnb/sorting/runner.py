@@ -1,7 +1,8 @@
 """Start runs on one account: connect, open its file, and note a failure for `status`."""
 
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from spamnb.errors import SpamnbError, reason
@@ -11,7 +12,8 @@ from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.accounts.failures import LoginFailed
 from spamnb.sorting.events import Report
 from spamnb.sorting.learner import Learner
-from spamnb.sorting.options import Options, Requests
+from spamnb.sorting.options import DIGEST_DAYS, Options, Requests
+from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.run import Run
 from spamnb.sorting.sorter import Sorter
 from spamnb.sorting.state.file import (
@@ -24,6 +26,9 @@ from spamnb.sorting.state.file import (
 )
 from spamnb.sorting.steps.download import Progress
 from spamnb.sorting.steps.interpret import Reversal
+
+_DIGEST_LEEWAY_SECONDS = 120
+"""A run that cron starts at one time each day may end a little earlier than the last."""
 
 
 class Runner:
@@ -44,6 +49,8 @@ class Runner:
         self._sorter: Sorter | None = None
         self._reversals: list[Reversal] = []
         self._is_stopping = False
+        self.digest_is_due = False
+        """Whether one was, when the last run ended."""
 
     def run(self) -> None:
         """Sort the account once. Call inside `connected`."""
@@ -53,6 +60,8 @@ class Runner:
                 self._sorter.sort()
             finally:
                 self._sorter = None
+        period, last = run.state.facts.digest_days * DAY, run.state.facts.digest_at
+        self.digest_is_due = 0 < period < abs(time.time() - last) + _DIGEST_LEEWAY_SECONDS
         self.raise_if_stopping()
         self._requests = Requests()  # they were for the first run only
 
@@ -75,8 +84,6 @@ class Runner:
     def _opened(self) -> Iterator[Run]:
         """Open the account's file for one run."""
         dry = self._requests.dry_run
-        if not os.path.exists(self._path):  # a mistyped name must leave no file behind
-            self._check_names(self.account.folders())
         with ExitStack() as stack:
             if not dry:
                 stack.enter_context(sole_run(self._path))
@@ -84,33 +91,32 @@ class Runner:
             self._note_options(state)
             yield Run(state, self._learner, self._options, self._requests, self.show)
 
-    def _check_names(self, folders: list[Folder]) -> None:
-        """Refuse a name on the command line that is no folder's, and a model that is none."""
-        chosen = [] if self._options.name else self._options.access.choices
-        unfile = set(self._requests.unfile) - set(self._options.file or ())  # those may be gone
-        for name in (*chosen, *unfile):
-            roles.find(folders, name)
-        given = {_found(folders, name): role for name, role in self._options.access.choices.items()}
-        role_of = roles.assign_roles(folders, {f: role for f, role in given.items() if f}, {})
-        for folder in (roles.find(folders, name) for name in self._requests.file):
-            roles.check_can_be_filed_in(folder, role_of[folder])
-        self._learner.lacking()
+    def prepare(self, named: Sequence[str]) -> None:
+        """Refuse a slip on the command line before anything changes. Then make the unsure folder.
 
-    def options_to_save(self) -> Options:
-        """Check the options, and give them with the whole list of folders to file in."""
-        folders, saved = self.account.folders(), self._options.file
-        self._check_names(folders)
-        found = [_found(folders, name) for name in saved or ()]
-        if saved is None or not all(found):  # the account's file has followed any renaming
-            with open_state(self._path, copy=True) as state:
-                found += [_found(folders, each.name) for each in state.folders.by_class().values()]
-        found += [_found(folders, name) for name in self._requests.file]
-        dropped = [_found(folders, name) for name in self._requests.unfile]
-        names = [each.name for each in dict.fromkeys(found) if each and each not in dropped]
-        return self._options._replace(file=tuple(names) if found else saved)
+        `named` has the folders that the command line names, which must exist.
+        """
+        requests, unsure = self._requests, self._requests.unsure_folder
+        if not os.path.exists(self._path):  # a model that is none must get no account file
+            self._learner.lacking()
+        elif not (named or unsure):
+            return
+        folders = self.account.folders()
+        is_missing = unsure and not (roles.matching(folders, unsure) or requests.dry_run)
+        folders += [Folder(unsure, "")] if unsure and is_missing else []
+        found = {name: roles.find(folders, name) for name in (*named, *filter(None, [unsure]))}
+        choices = self._options.access.choices
+        chosen = {found[name]: role for name, role in choices.items() if name in found}
+        role_of = roles.assign_roles(folders, chosen, {})
+        for name in (*requests.file, *filter(None, [unsure])):
+            roles.check_can_be_filed_in(found[name], role_of[found[name]])
+        if unsure and is_missing:
+            self.account.create_folder(unsure)
 
     def _note_options(self, state: State) -> None:
         state.facts.account = self.account.name
+        if self._requests.digest:
+            state.facts.digest_days = DIGEST_DAYS[self._requests.digest]
         history, wanted = state.log.history, self._options.logs_text
         if wanted is None and not state.facts.logs_text:
             wanted = bool(history.text_is_wanted())
@@ -147,9 +153,3 @@ class Runner:
         """Say whether a run has ended well. A password that was just typed has no such past."""
         with read_state(self._path) as state:
             return bool(self._options.access.password_command and state.facts.last_run)
-
-
-def _found(folders: list[Folder], name: str) -> Folder | None:
-    with suppress(SpamnbError):
-        return roles.find(folders, name)
-    return None

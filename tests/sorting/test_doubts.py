@@ -4,8 +4,7 @@ import pytest
 
 from spamnb.sorting.steps import judge
 from tests.sorting.conftest import kinds, label_of, lessons, only
-from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam, variant
-from tests.support import UNSURE
+from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam
 
 pytestmark = pytest.mark.usefixtures("settled_in")
 
@@ -13,8 +12,8 @@ pytestmark = pytest.mark.usefixtures("settled_in")
 @pytest.fixture
 def campaign(user, an_unsure):
     """Delivers so many copies of a message on which the model is unsure."""
-    an_unsure()
-    return lambda count: [user.deliver(variant(UNSURE)) for _ in range(count)]
+    raw = an_unsure()
+    return lambda count: [user.deliver(raw + b"-" * (n + 1)) for n in range(count)]
 
 
 @only("maildir", "imap")
@@ -54,7 +53,7 @@ def test_flagged_and_undone_mail_stays(user, sort, cli):
 @only("maildir")
 def test_a_second_look_reaches_the_unsure_folder(user, sort, campaign):
     junked, other = campaign(2)
-    sort("--unsure", "Maybe")
+    assert kinds(sort("--unsure", "Maybe")) == ["folder", "filed", "filed"]
     user.move(junked, "Maybe", "Junk")
     assert (kinds(sort()), user.where(other)) == (["learned", "filed"], ["Junk"])
 

@@ -43,7 +43,7 @@ def test_new_mail_is_filed_unread_where_it_belongs(user, sort, cli, filing):
     sort()
     places = [user.where(raw) for raw in (receipt, news, *others)]
     assert places == [["Receipts"], ["Новости"], ["INBOX"], ["INBOX"], ["Junk"]]
-    assert (user.flags(receipt), sort(), labels()) == ([], [], before)
+    assert (user.flags(receipt), sort(), labels()) == (["$SpamnbMoved"], [], before)
     sort("--settle", 0)
     assert label_of(receipt) == "receipts"
     (account,) = cli("status", "--json").json()["accounts"]

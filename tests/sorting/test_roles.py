@@ -282,3 +282,19 @@ def test_an_import_that_dates_old_mail_today_is_not_filed(user, sort, met):
     mail = [received(900), received(20), received(2), received(0)]
     sort()
     assert [user.where(raw)[0] for raw in mail] == ["INBOX", "INBOX", "Junk", "Junk"]
+
+
+@ON_DISK_AND_ON_A_SERVER
+def test_two_sorters_do_not_take_each_others_moves_for_the_users(user, sort, cli, met, tmp_path):
+    shutil.copy(os.environ["SPAMNB_MODEL"], other := tmp_path / "other.npz")
+    sort("-m", other)
+    cli("block", "-m", other, "example.net")
+    seen_first = user.deliver(a_ham(sender=FRIEND))
+    sort()
+    unseen, put_back = user.deliver(a_ham(sender=FRIEND)), user.deliver(a_spam())
+    assert kinds(sort("-m", other)) == ["filed"] * 3
+    user.mark("Junk", unseen, SEEN)
+    user.move(put_back, "Junk", "INBOX")
+    assert (lessons(sort()), user.where(put_back)) == ([], ["INBOX"])
+    user.move(seen_first, "Junk", "INBOX")
+    assert lessons(sort()) == [("ham", "moved out of Junk")]

@@ -104,7 +104,8 @@ def label_as_found(place: Place, flags: int, header: Header) -> str | None:
         return lesson.label
     if place.role == UNSURE:
         return None
-    by_a_program = place.role in (INBOX, ALL) or traces.stamp_of(header) or flags & MARKED_JUNK
+    is_marked = traces.stamp_of(header) or flags & (MARKED_JUNK | account.MOVED_BY_SORT)
+    by_a_program = place.role in (INBOX, ALL) or is_marked
     return place.label if flags & SEEN or not by_a_program else None
 
 
@@ -129,7 +130,7 @@ def first_sight(message: Message, header: Header, context: Circumstances) -> Mes
     if place.role == JUNK:
         by_user = is_read and not traces.filtered_as_spam(header)
         is_needed = context.lacks_spam and stamp != SPAM.encode()
-        if context.protected or not (by_user or is_needed):
+        if context.protected or message.flags & account.MOVED_BY_SORT or not (by_user or is_needed):
             return replace(message, stage=Stage.NEW)
         return message.with_lesson(Lesson(SPAM, Reason.JUNKED if by_user else Reason.FOUND_IN_JUNK))
     if lesson := lesson_from_flags(place, _users_flags(message.flags, header)):
@@ -173,11 +174,12 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
     if has_moved and _is_left_over(message, seen, clock):
         return message
     updated = replace(message, place=seen.place, flags=seen.flags)
+    came_back = seen.place.role == INBOX and seen.appeared > message.since
+    if came_back or (has_moved and seen.place.role == UNSURE):  # a second look leaves it there
+        updated = replace(updated, verdict=None)
     if has_moved:
         updated = replace(updated, since=clock.now, seems_misplaced=False).resting()
-        if seen.place.role in (INBOX, UNSURE):  # so that a second look leaves it there
-            updated = replace(updated, verdict=None)
-        elif _may_be_deleted(message, seen, clock):
+        if _may_be_deleted(message, seen, clock):
             return replace(updated, stage=Stage.DONE if message.label else Stage.UNREAD)
     elif seen.flags & SEEN and message.stage == Stage.UNREAD:
         updated = replace(updated, since=clock.now).resting()
@@ -191,7 +193,7 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
         )
     lesson = _lesson(message, seen, _was_put_there(message, seen, clock)) if has_moved else None
     lesson = lesson or lesson_from_flags(seen.place, seen.flags, had=message.flags)
-    if not lesson or message.change == Change.RESTORED:
+    if not lesson or message.change == Change.RESTORED or _is_another_sorters(message, seen):
         return updated
     is_tidying = has_moved and message.place.role in (HAM, ALL) and seen.place.role in (HAM, ALL)
     if lesson.label == message.label and (is_tidying or not lesson.certain):
@@ -213,6 +215,12 @@ def _is_left_over(message: Message, seen: Sighting, clock: Clock) -> bool:
     is_ordinary = message.change == Change.ORDINARY
     is_archived = message.place.role == INBOX and seen.place.role != JUNK
     return is_ordinary and not is_archived and not _was_put_there(message, seen, clock)
+
+
+def _is_another_sorters(message: Message, seen: Sighting) -> bool:
+    """Say whether another `sort` has filed a message. That settles, as our own filing does."""
+    has_left = message.place.role in (INBOX, UNSURE) and seen.place != message.place
+    return has_left and bool(seen.flags & ~message.flags & account.MOVED_BY_SORT)
 
 
 def _may_be_deleted(message: Message, seen: Sighting, clock: Clock) -> bool:

@@ -57,6 +57,6 @@ def decide(place: Place, grounds: Grounds) -> Decision | None:
         if grounds.has_unsure_folder and not protection:
             return Decision(Kind.FILED, Reason.UNSURE, UNSURE)
         return Decision(Kind.UNSURE)
-    if grounds.sure_class:
+    if grounds.sure_class and protection != Reason.PUT_BACK:
         return Decision(Kind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
     return None

@@ -8,7 +8,7 @@ from spamnb.mail.headers import header_of
 from spamnb.model.location import file_version
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Result
 from spamnb.sorting import correspondents, traces
-from spamnb.sorting.accounts.account import DELETED, SEEN
+from spamnb.sorting.accounts.account import DELETED, MOVED_BY_SORT, SEEN
 from spamnb.sorting.events import Kind
 from spamnb.sorting.life import Message, Reason, Stage
 from spamnb.sorting.rules import brake, senders, verdicts
@@ -103,6 +103,8 @@ def _grounds(run: Run, message: Message, result: Result, lists: SenderLists) -> 
     listed = None
     if known not in (None, SPAM):
         protection = Reason.LEARNED_AS_WANTED
+    elif message.place.role == INBOX and message.flags & MOVED_BY_SORT:
+        protection = Reason.PUT_BACK
     elif not in_junk and traces.stamped_spam_on_delivery(header):
         protection = Reason.STAMPED
     elif (entry := lists.entry_for(raw)) and not (in_junk and known):

@@ -9,7 +9,6 @@ from spamnb.sorting import events, roles
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Event, Kind, Topic
 from spamnb.sorting.life import Change
-from spamnb.sorting.options import DIGEST_DAYS
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord
 from spamnb.sorting.traces import digest_of
@@ -47,10 +46,8 @@ class Layout:
         """Those of the folders that were given to --file for the first time."""
 
     def apply_choices(self) -> None:
-        """Remember what the user has chosen: roles, the folders to file in, and the digest."""
+        """Remember the roles that the user gave, and the folders to file in."""
         options, requests = self._run.options, self._run.requests
-        if requests.digest:
-            self._state.facts.digest_days = DIGEST_DAYS[requests.digest]
         for name, role in options.access.choices.items():
             if folder := self._find(name):
                 self._choose(folder, role)
@@ -66,7 +63,9 @@ class Layout:
         for name in (*options.file, *requests.file):
             if (folder := self._find(name, to_file_in=True)) and folder not in dropped:
                 self._file_in(folder)
-        if requests.unsure_folder and (folder := self._find(requests.unsure_folder, to_file_in=True)):
+        if requests.unsure_folder and (
+            folder := self._find(requests.unsure_folder, to_file_in=True)
+        ):
             self._choose(folder, UNSURE)
         self._assign_roles()
 
