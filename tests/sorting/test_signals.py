@@ -39,9 +39,11 @@ def watch_until_call(number, user):
 
     def count(frame, event, _):
         nonlocal status_on_waiting
-        is_step = event == "call" and frame.f_back.f_code.co_filename in loops
+        if event != "call" or frame.f_back.f_code.co_filename not in loops:
+            return
         is_caught = callable(signal.getsignal(signal.SIGTERM))
-        if is_step and is_caught and next(calls) == number:
+        if is_caught and next(calls) == number:
+            sys.setprofile(None)
             status_on_waiting = WENT_ON
             signal.raise_signal(signal.SIGTERM)
 
