@@ -18,7 +18,11 @@ if filter "spamnb" ["filter"] {{
 }}
 
 # ==> {folder}/learn-spam.sieve
-require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment"];
+require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "imap4flags"];
+# What `spamnb sort` has filed is only a verdict, until the user has read it.
+if allof (hasflag "$SpamnbMoved", not hasflag "\\Seen") {{
+  stop;
+}}
 if environment :is "imap.mailbox" {junk} {{
   pipe :copy "spamnb" ["learn", "--queue", "--spam", "--quiet"];
 }}

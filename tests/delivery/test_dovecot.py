@@ -221,3 +221,13 @@ def test_the_history_of_everyones_filter_has_no_text(dovecot, cli):
     dovecot.deliver(SPAM_MAIL)
     (event,) = cli("log", "--json", "-m", dovecot.model).json_lines()
     assert (event["verdict"], event["sender"], event["subject"]) == ("spam", "", "")
+
+
+def test_a_move_by_sort_teaches_nothing(dovecot):
+    dovecot.install()
+    with dovecot.running() as imap:
+        dovecot.deliver(HAM_MAIL)
+        for flag, spam in (("$SpamnbMoved", 30), ("\\Seen", 31)):
+            imap.select("INBOX")
+            imap.store("1", "+FLAGS", flag)
+            assert send_first(dovecot, imap, "COPY", "INBOX", "Junk") == {"ham": 30, "spam": spam}
