@@ -20,7 +20,7 @@ if filter "spamnb" ["filter"] {{
 # ==> {folder}/learn-spam.sieve
 require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "imap4flags"];
 # What `spamnb sort` has filed is only a verdict, until the user has read it.
-if allof (hasflag "$SpamnbMoved", not hasflag "\\Seen") {{
+if allof (hasflag "$SpamnbMoved", not hasflag "\\\\Seen") {{
   stop;
 }}
 if environment :is "imap.mailbox" {junk} {{
