@@ -1,12 +1,14 @@
 """The commands that answer for what was filed and learned: `status`, `log` and `undo`."""
 
 import re
+import sys
 import time
 from datetime import datetime
 
 import click
 
 from spamnb.cli import common
+from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
 
 _SECONDS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
@@ -55,6 +57,7 @@ def status(as_json: bool, model: str | None) -> int:
     "--misplaced", is_flag=True, help="Only mail that still seems to be in the wrong place."
 )
 @click.option("--filed", is_flag=True, help="Only mail filed as spam, the most doubtful first.")
+@click.option("--digest", is_flag=True, help="Print the last day's digest as a message, for cron.")
 @click.option(
     "--text/--no-text",
     default=None,
@@ -68,6 +71,7 @@ def log(
     since: float | None,
     misplaced: bool,
     filed: bool,
+    digest: bool,
     text: bool | None,
     account: str | None,
     as_json: bool,
@@ -86,8 +90,13 @@ def log(
     from spamnb.cli.show_log import set_text, show_event, show_log
     from spamnb.sorting import known
 
+    if sum(map(bool, [event_id, misplaced, filed, digest, text is not None])) > 1:
+        raise click.UsageError("Give only one of ID, --misplaced, --filed, --digest and --text.")
     if text is not None:
         set_text(model, text)
+        return
+    if digest:
+        _print_digest(model, account, since or time.time() - _SECONDS["d"])
         return
     events = known.logged_events(model, account, 0 if event_id else since or 0)
     if event_id:
@@ -96,6 +105,15 @@ def log(
     events = known.still_misplaced(events) if misplaced else events
     events = known.most_doubtful_first(events) if filed else events
     show_log(events, as_json, whole=bool(since or misplaced or filed))
+
+
+def _print_digest(model: str | None, account: str | None, since: float) -> None:
+    from spamnb.cli.digest import compose
+    from spamnb.cli.show_status import needs_attention
+    from spamnb.sorting.known import logged_events
+
+    entries = [each.entry for each in logged_events(model, account, since)]
+    sys.stdout.buffer.write(compose(model_path(model), entries, needs_attention(model, account)))
 
 
 @click.command()

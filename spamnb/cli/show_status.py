@@ -41,16 +41,13 @@ def _print(accounts: list[dict[str, Any]], delivery: dict[str, Any]) -> None:
     if delivery["arrived"]:
         echo("At delivery:")
         echo(_FIGURES.format(**delivery))
-    attention = list(delivery["attention"])
     for each in accounts:
         last_run = to_the_minute(each["last_run"]) if each["last_run"] else "never"
         echo(f"{each['account']}: {each['state']}; last run {last_run}")
         echo(_FIGURES.format(**each))
         for folder in each["folders"]:
             echo(_OF_A_FOLDER.format(**folder))
-        prefix = f"{each['account']}: " if len(accounts) > 1 else ""
-        attention += [prefix + text for text in each["attention"]]
-    if attention:
+    if attention := _attention(accounts, delivery):
         echo("")
         echo("Needs attention:")
         for text in attention:
@@ -59,6 +56,20 @@ def _print(accounts: list[dict[str, Any]], delivery: dict[str, Any]) -> None:
         echo("Nothing needs attention.")
     else:
         echo("No account yet, and no mail filtered; see `spamnb sort --help` or `spamnb setup`.")
+
+
+def needs_attention(model: str | None, only: str | None) -> list[str]:
+    """Give the sentences with which `status` ends."""
+    accounts = list(map(_of_account, known_accounts(model, only)))
+    return _attention(accounts, _of_delivery(model_path(model)))
+
+
+def _attention(accounts: list[dict[str, Any]], delivery: dict[str, Any]) -> list[str]:
+    texts = list(delivery["attention"])
+    for each in accounts:
+        prefix = f"{each['account']}: " if len(accounts) > 1 else ""
+        texts += [prefix + text for text in each["attention"]]
+    return texts
 
 
 def _of_delivery(model: str) -> dict[str, Any]:

@@ -171,6 +171,7 @@ class History:
         return os.path.exists(f"{self.folder}/{marker}")
 
     def _touch(self, path: str) -> None:
+        os.makedirs(os.path.dirname(self.folder), 0o700, exist_ok=True)
         with suppress(FileExistsError):
             os.mkdir(self.folder, 0o700)
             self._give_to_owner(self.folder)

@@ -1,5 +1,6 @@
 """The history's files: appends, expiry and text."""
 
+import email.policy
 import os
 import stat
 import time
@@ -10,6 +11,7 @@ from spamnb.frozen.identity import identity
 from spamnb.history import reading, record
 from spamnb.history.record import DAY, Entry, History
 from spamnb.score.verdict import Result
+from tests.support import process
 
 
 def mail(number):
@@ -155,3 +157,18 @@ def test_status_fails_until_the_job_has_worked_again(model, history, cli):
     assert cli("status").status == 0
     os.unlink(model)
     assert cli("status").status == 3
+
+
+def test_the_digest_is_a_message_and_is_empty_if_nothing_happened(model, history):
+    assert process("log", "--digest").stdout == b""
+    deliver(history, 1)
+    digest = email.message_from_bytes(
+        process("log", "--digest").stdout, policy=email.policy.default
+    )
+    assert "Zanzibar 1" in digest.get_body(["plain"]).get_content()
+
+
+def test_a_recipe_with_no_model_yet_shows_as_failing(cli, tmp_path):
+    missing = tmp_path / "not" / "yet" / "model.npz"
+    assert process("filter", "-m", missing, stdin=mail(1)).returncode == 75
+    assert cli("status", "-m", missing).status == 3

@@ -335,3 +335,12 @@ def test_new_mail_is_filed_before_a_backlog_is_read(user, sort, monkeypatch):
     assert "15 older messages are left" in events[-1]["text"]
     sort("--learn-all")
     assert spamnb.load().messages == {"ham": 70, "spam": 30}
+
+
+@only("maildir")
+def test_a_clock_that_is_behind_makes_no_old_mail_new(user, sort, settled_in, days_pass):
+    for days in (-3000, 3000):
+        days_pass(days)
+        old, new = user.deliver(a_spam(), days_old=900), user.deliver(a_spam())
+        sort()
+        assert (user.where(old), user.where(new)) == (["INBOX"], ["Junk"])

@@ -19,7 +19,7 @@ class Clock(NamedTuple):
     trusted: float
     """The latest date that has surely been reached: the first look's, or the newest mail's."""
     new_from: float
-    """Mail that arrived before this date is old, even if we have never seen it."""
+    """Mail that arrived before this date is old, unless the clock has been set back to it."""
 
     @classmethod
     def starting(cls, wall: float) -> "Clock":
@@ -32,9 +32,12 @@ class Clock(NamedTuple):
         """
         gap, longest = max(wall - self.wall, _LEAST_STEP), (settle_days or 1) * DAY
         step = gap if gap < longest else longest / 2
-        trusted = min(wall, self.trusted)
-        return Clock(wall, self.now + step, self.now, trusted, trusted - _NEW_FOR)
+        return Clock(wall, self.now + step, self.now, self.trusted, self.trusted - _NEW_FOR)
+
+    def is_new(self, arrived: float) -> bool:
+        """Say whether mail with this date may be new, and not old mail that we have never seen."""
+        return arrived >= self.new_from or self.wall - _NEW_FOR <= arrived <= self.wall + DAY
 
     def confirmed(self, arrived: float) -> "Clock":
         """The clock once mail with this date has been seen, which shows that time did pass."""
-        return self._replace(trusted=min(self.wall, max(self.trusted, arrived)))
+        return self._replace(trusted=max(self.trusted, min(self.wall, arrived)))

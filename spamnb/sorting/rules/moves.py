@@ -121,7 +121,7 @@ def first_sight(message: Message, header: Header, context: Circumstances) -> Mes
     if message.backlog:
         return _in_backlog(message, header, context)
     place, is_read = message.place, bool(message.flags & SEEN)
-    stamp, is_recent = traces.stamp_of(header), message.arrived >= context.clock.new_from
+    stamp, is_recent = traces.stamp_of(header), context.clock.is_new(message.arrived)
     if is_recent and (stamp or place.role == INBOX):  # what a recipe filed counts in `status` too
         by_recipe = place.role == JUNK and stamp == SPAM.encode()
         message = replace(

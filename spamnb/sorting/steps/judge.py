@@ -52,7 +52,7 @@ def judge(run: Run, with_backlog: bool) -> list[Message]:
     backlog_to_file = _backlog_to_file(run, new, results)
     has_unsure_folder = any(folder.role == UNSURE for folder in run.state.folders.all())
     for message, result, guess in zip(new, results, guesses, strict=True):
-        is_new = message.arrived >= run.clock.new_from or message.place.role != JUNK
+        is_new = run.clock.is_new(message.arrived) or message.place.role != JUNK
         is_untouched = is_new and not (message.backlog or message.flags & SEEN)
         grounds = _grounds(run, message, result, lists)._replace(
             sure_class=_sure_class(guess, thresholds),
@@ -89,7 +89,7 @@ def _backlog_to_file(run: Run, new: list[Message], results: list[Result]) -> lis
     ]
     if run.requests.file_misplaced:
         return spam
-    recent = [message for message in spam if message.arrived >= run.clock.new_from]
+    recent = [message for message in spam if run.clock.is_new(message.arrived)]
     return (
         recent if run.state.facts.met_trained_model and len(recent) <= _MOST_BACKLOG_FILED else []
     )
