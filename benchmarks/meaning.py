@@ -24,7 +24,6 @@ from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
-from spamnb.model import calibration
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
@@ -114,7 +113,7 @@ def large_model(model: Path, lessons: int) -> Path:
     large, vectors = Model.load(str(path)), small.lessons.vectors_of(small.lessons.labels >= 0)
     large.settings = replace(large.settings, encoder=small.settings.encoder)
     large.lessons = large.lessons.with_vectors(vectors[np.arange(lessons) % len(vectors)])
-    calibration.refit(large)
+    large.refit()
     large.write(str(path))
     return path
 

@@ -17,7 +17,8 @@ from spamnb.mail.stamp import HEADER, stamp
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER
 from spamnb.model import fitting
-from spamnb.model.corrections import FORGET, Change
+from spamnb.model.corrections import Change
+from spamnb.model.lessons import FORGET
 from spamnb.model.location import PathLike, model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings

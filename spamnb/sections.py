@@ -3,8 +3,7 @@
 SECTIONS = TEXT, LINKS, MARKUP, SUBJECT, SENDER, ROUTE, FIELDS, OPENING = range(8)
 BODY = TEXT, LINKS, MARKUP
 HEADER = SUBJECT, SENDER, ROUTE, FIELDS
-GROUPS = BODY, HEADER, (OPENING,)
-"""The default kind averages the evidence of each of these apart."""
+"""The default kind averages the evidence of these two, and of the opening, apart."""
 CORE = SUBJECT, SENDER, ROUTE
 """The part of the header that a few borrowed fields cannot dilute."""
 PARTS = {

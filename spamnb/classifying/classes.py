@@ -10,11 +10,11 @@ from spamnb.corpus.batch import extract
 from spamnb.corpus.parallel import extract_all
 from spamnb.errors import SpamnbError
 from spamnb.kinds.arrays import Features, Floats
+from spamnb.kinds.calibrated import Calibrated
+from spamnb.model.lessons import NO_LABEL
 from spamnb.model.model import Model
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs, Result
 from spamnb.stores.reader import Mail
-
-_NOT_LEARNED = -1
 
 
 class Guess(NamedTuple):
@@ -28,17 +28,14 @@ class Guess(NamedTuple):
 
 def guess_classes(model: Model, raws: Sequence[bytes], left_out: bool = False) -> list[Guess]:
     """Guess each message's class. With `left_out`, a lesson is scored without its own counts."""
-    positions = model.lessons.positions() if left_out else {}
     needs = model.settings.needs._replace(digests=left_out, encoder=None)
     guesses: list[Guess] = []
     for _, batch in extract_all((Mail("", raw) for raw in raws), needs):
-        features, learned_as = (
-            model.vocabulary.features_of(batch),
-            np.full(batch.size, _NOT_LEARNED),
-        )
-        for row, digest in enumerate(batch.digests):
-            if digest in positions:
-                learned_as[row] = model.lessons.labels[positions[digest]]
+        features, learned_as = model.vocabulary.features_of(batch), np.full(batch.size, NO_LABEL)
+        rows = model.lessons.rows_of(batch.digests)
+        records = model.lessons.records[rows[rows >= 0]]
+        is_in = records["in_class" if isinstance(model.kind, Calibrated) else "counted"]
+        learned_as[np.flatnonzero(rows >= 0)] = np.where(is_in, records["label"], NO_LABEL)
         scores = np.empty((batch.size, len(model.classes)))
         for label in set(learned_as.tolist()):
             rows = learned_as == label
@@ -89,10 +86,10 @@ def explain_class(model: Model, raw: bytes, name: str) -> tuple[Explanation, lis
     return Explanation(result, lead, clues, remainder, model.classes[rival]), parts
 
 
-def _scores(model: Model, features: Features, learned_as: int = _NOT_LEARNED) -> Floats:
+def _scores(model: Model, features: Features, learned_as: int = NO_LABEL) -> Floats:
     """Log scores by class; minus infinity for spam, and for a class without mail."""
     messages = model.kind.messages - (np.arange(len(model.classes)) == learned_as)
-    scores = model.kind.wanted_scores(features, None if learned_as == _NOT_LEARNED else learned_as)
+    scores = model.kind.wanted_scores(features, None if learned_as == NO_LABEL else learned_as)
     return np.where(messages > 0, scores, -np.inf)
 
 

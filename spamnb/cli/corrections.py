@@ -18,7 +18,8 @@ from spamnb.cli.tables import only_once
 from spamnb.mail.budget import FAILURE_NOTE
 from spamnb.meaning.source import NoMeaning
 from spamnb.model.advice import advice
-from spamnb.model.corrections import FORGET, Change
+from spamnb.model.corrections import Change
+from spamnb.model.lessons import FORGET
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import check_class_name

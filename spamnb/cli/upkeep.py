@@ -9,7 +9,8 @@ from spamnb.cli import common
 from spamnb.cli.output import echo, echo_json, warn
 from spamnb.cli.tuning import describe_cutoffs
 from spamnb.errors import SpamnbError
-from spamnb.model.advice import advice, meaning_advice, upgrade_advice
+from spamnb.model import vectors
+from spamnb.model.advice import advice
 from spamnb.model.forecast import forecast
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
@@ -33,12 +34,12 @@ def info(as_json: bool, model: str | None) -> None:
     settings = loaded.settings.to_save()
     kind = settings.pop("kind")
     changed, queue, earlier = _date(status.st_mtime), Queue(path), earlier_models.kept(path)
-    warnings, queued = advice(loaded) + upgrade_advice(loaded), None
+    warnings, queued = advice(loaded), None
     try:
         queued = queue.messages()
     except SpamnbError as error:
         warnings.append(str(error))
-    warnings += meaning_advice(loaded)
+    warnings += vectors.warnings(loaded)
     if failure := queue.failure():
         warnings.append(failure)
     if status.st_mode & 0o007:
@@ -52,6 +53,7 @@ def info(as_json: bool, model: str | None) -> None:
                 "settings": settings,
                 "tuning": loaded.tuning._asdict(),
                 "messages": loaded.messages,
+                "counted": loaded.counted,
                 "forecast": expected and expected.as_json(),
                 "vocabulary": len(loaded.keys),
                 "bytes": status.st_size,
@@ -72,6 +74,8 @@ def info(as_json: bool, model: str | None) -> None:
         echo(f"Meaning:      {encoder.name}, in {encoder.folder}")
     echo(f"Cut-offs:     {describe_cutoffs(loaded)}")
     echo(f"Messages:     {tally(loaded.messages)}")
+    if loaded.counted != loaded.messages:
+        echo(f"Counted:      {tally(loaded.counted)}; the model knew the others well already")
     if expected:
         echo(
             f"Expect:       {expected.ham_lost} of ham lost, {expected.spam_missed} of spam missed"

@@ -18,7 +18,7 @@ from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.source import Source, Unavailable
 from spamnb.tokens.origins import Origin, about
 from spamnb.tokens.runs import Run, spell
-from spamnb.tokens.sender_codes import fact_levels, source_of
+from spamnb.tokens.sender_codes import fact_levels
 from spamnb.tokens.tokenizer import token_runs
 from spamnb.tokens.traits import traits_of
 
@@ -78,8 +78,6 @@ class Batch(NamedTuple):
     vectors: NDArray[np.int8] | None = None
     facts: NDArray[np.int8] | None = None
     """The level of each fact about each message's sender."""
-    sources: NDArray[np.uint32] | None = None
-    """A hash of each message's mailing list or sender."""
 
     @property
     def size(self) -> int:
@@ -109,14 +107,13 @@ class Batch(NamedTuple):
             list(compress(self.headings, rows)),
             None if self.vectors is None else self.vectors[rows],
             None if self.facts is None else self.facts[rows],
-            None if self.sources is None else self.sources[rows],
         )
 
 
 def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
     """Read at most MOST_MESSAGES messages, and take from them what is needed."""
     runs, continuous, categorical, notes, digests, history = [], [], [], [], [], []
-    headings, texts, facts, sources = [], [], [], []
+    headings, texts, facts = [], [], []
     for raw in raws:
         message = Message(raw)
         runs.append(token_runs(message, needs.words_only) if needs.tokens else [])
@@ -125,8 +122,6 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
         categorical.append(levels)
         if needs.tokens and not needs.words_only:
             facts.append(fact_levels(message))
-        if needs.tokens and needs.digests:
-            sources.append(source_of(message))
         notes.append(message.notes)
         if needs.digests:
             digests.append(identity(raw))
@@ -147,7 +142,6 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
     return Batch(
         _count(runs), *traits, notes, digests, names, history, headings, vectors,
         facts=np.array(facts, np.int8) if facts else None,
-        sources=np.array(sources, np.uint32) if sources else None,
     )  # fmt: skip
 
 

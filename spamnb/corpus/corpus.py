@@ -2,7 +2,8 @@
 
 import pickle
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from itertools import compress
 from tempfile import SpooledTemporaryFile
@@ -18,7 +19,17 @@ from spamnb.kinds.counting import Counts, add_counts
 from spamnb.mail.headline import headline
 from spamnb.stores.reader import Mail
 
-_IN_MEMORY = 1_000_000
+IN_MEMORY = 1_000_000
+"""The bytes from which a temporary file is really written."""
+
+
+@contextmanager
+def temporary_file_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cure = "set TMPDIR to a folder with more room"
+        raise SpamnbError(f"cannot write a temporary file: {reason(error)}; {cure}") from None
 
 
 class Corpus:
@@ -31,6 +42,7 @@ class Corpus:
         self.classes = tuple(classes)
         self.sources: list[str] = []
         self.digests: list[bytes] = []
+        self.times: list[float] = []
         self.history: list[tuple[float, bytes]] = []
         self.names: dict[int, bytes] = {}
         self.notes: list[tuple[str, str]] = []
@@ -42,7 +54,7 @@ class Corpus:
         self._rows: dict[bytes, int] = {}
         self._vocabularies = [union([])]
         self._batches: list[tuple[int, Ints]] = []
-        self._spool = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._spool = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
 
     @classmethod
@@ -68,6 +80,11 @@ class Corpus:
         view._labels = list(map(view.classes.index, labels))
         return view
 
+    def marked(self, rows: Sequence[int] | Ints) -> Bools:
+        marked = np.zeros(len(self), bool)
+        marked[rows] = True
+        return marked
+
     def row_of(self, digest: bytes) -> int:
         return self._rows[digest]
 
@@ -90,15 +107,11 @@ class Corpus:
         self._vocabularies += batch.keys
         if sum(map(len, self._vocabularies)) > 3 * len(self._vocabularies[0]):
             self._vocabularies = [union(self._vocabularies)]
-        try:
-            self._batches.append(
-                (self._spool.seek(0, 2), np.arange(len(self) - batch.size, len(self)))
-            )
+        with temporary_file_explained():
+            rows = np.arange(len(self) - batch.size, len(self))
+            self._batches.append((self._spool.seek(0, 2), rows))
             arrays = batch._replace(digests=[], names={}, history=[], headings=[])
             pickle.dump(arrays, self._spool, protocol=5)
-        except OSError as error:
-            cure = "set TMPDIR to a folder with more room"
-            raise SpamnbError(f"cannot write a temporary file: {reason(error)}; {cure}") from None
 
     def _admit(self, mail: Mail, digest: bytes) -> bool:
         """Register a message, and say whether it is new."""
@@ -109,6 +122,7 @@ class Corpus:
             self._rows[digest] = len(self)
             self.sources.append(mail.source)
             self.digests.append(digest)
+            self.times.append(mail.time)
             self._labels.append(label)
         elif self._labels[row] == label:
             self.duplicates += 1

@@ -104,6 +104,22 @@ class Features(NamedTuple):
         vectors, facts = (None if one is None else one[rows] for one in (self.vectors, self.facts))
         return Features(tokens, self.continuous[rows], self.categorical[rows], vectors, facts)
 
+    def each_row(self) -> list["Features"]:
+        """Each message by itself."""
+        tokens, order = self.tokens, np.argsort(self.tokens.row, kind="stable")
+        ends = np.bincount(tokens.row, minlength=tokens.shape[0]).cumsum()
+        parts = (tokens.column, tokens.occurrences, tokens.section)
+        cells = zip(*(np.split(part[order], ends[:-1]) for part in parts), strict=True)
+        return [self.row(at, *own) for at, own in enumerate(cells)]
+
+    def row(self, at: int, column: Ints, occurrences: Ints, section: Ints) -> "Features":
+        """One of the messages, given its tokens."""
+        tokens = Entries(
+            np.zeros_like(column), column, occurrences, section, (1, self.tokens.shape[1])
+        )
+        blocks: list[Any] = [None if one is None else one[at : at + 1] for one in self[1:]]
+        return Features(tokens, *blocks)
+
     @classmethod
     def join(cls, parts: Sequence["Features"]) -> "Features":
         """Put batches together, without their vectors and facts."""

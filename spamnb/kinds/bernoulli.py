@@ -24,6 +24,12 @@ class Bernoulli(Counting):
         change: Floats = np.log(counts + self.alpha) - np.log(absent + self.alpha)
         return change
 
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The log probability that each token is present: a row for each of `classes_`."""
+        log_phi: Floats = np.log(self.counts + self.alpha) - np.log(self.messages + 2 * self.alpha)
+        return log_phi.T[self._class_numbers]
+
     def log_scores(self, features: Features) -> Floats:
         present = features.tokens.sum_rows(self._present_instead(features.tokens))
         return self.log_prior + self._cached(self._all_absent) + present

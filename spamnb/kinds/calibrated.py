@@ -1,197 +1,231 @@
-"""The default kind: Naive Bayes evidence, averaged instead of summed, then made a probability."""
+"""The default kind: the counts behind the score in `spamnb.score`, and that score on arrays."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamnb.kinds.arrays import Bools, Contributions, Entries, Features, Floats, Ints, log_sum_exp
-from spamnb.kinds.two_sided import TwoSided
-from spamnb.score import evidence, facts, meaning
-from spamnb.score.curve import Sample
-from spamnb.score.evidence import Constants, Curve, Evidence, OneVsRest
-from spamnb.sections import CORE, GROUPS, SECTIONS
+from spamnb.kinds.counting import Counting, learning_order
+from spamnb.kinds.sparse_counts import SparseCounts
+from spamnb.meaning.density import Densities
+from spamnb.score import facts, tokens, total
+from spamnb.score.calibration import NO_SCORE, Sample, Side
+from spamnb.score.constants import ALPHA, SLOPE
+from spamnb.score.counting import is_known_well
+from spamnb.score.observed import Comparison, Observed, TokenSums
+from spamnb.score.total import Curve
+from spamnb.score.verdict import logit
+from spamnb.sections import SECTIONS
 
 
-class Calibrated(TwoSided):
-    """Spam is weighed against all wanted mail together; the wanted classes share what is left."""
+class Calibrated(Counting):
+    """`counts` has two columns, the sides: all wanted mail, and spam.
 
-    default_alpha = evidence.ALPHA
-    policy = evidence.POLICY
+    The wanted classes have counts of their own, so the spam score cannot depend on them.
+    """
+
+    default_alpha = ALPHA
+    policy = total.POLICY
     takes_meaning = True
-    learned = (*TwoSided.learned, "copies", "fact_counts", "scored_sizes")
+    learned = ("messages", "counts", "side_sizes", "class_sizes", "fact_counts")
 
-    constants = Constants()
-    curve = meaning_curve = Curve()
-    copies: Ints
-    """How many lessons of each side only repeat others."""
+    side_sizes: Ints
+    """How many lessons of each side are counted."""
     fact_counts: Ints
-    """Lessons by fact about the sender, level and side."""
-    scored_sizes: Floats
-    """`sizes` when the lessons' held-out scores were last taken anew."""
-    densities: tuple[meaning.Density, meaning.Density] | None = None
-    """Of wanted mail and of spam, in a model that has enough vectors."""
+    """Those lessons by fact about the sender, level and side."""
+    by_class: SparseCounts
+    class_sizes: Ints
+    """The tokens and the lessons of each wanted class; nothing unless there are extra classes."""
+    curve = meaning_curve = Curve()
+    densities: Densities | None = None
+    """In a model that has enough vectors."""
 
     def arrays(self) -> dict[str, Any]:
-        own = ("curve", "meaning_curve", "constants")
-        return super().arrays() | {name: np.array(getattr(self, name), float) for name in own}
+        return super().arrays() | {
+            "class_cells": self.by_class.cells,
+            "class_counts": self.by_class.counts,
+            "curves": np.array([self.curve, self.meaning_curve], float),
+        }
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         super().restore(arrays)
-        self.curve = Curve(*arrays["curve"].tolist())
-        self.meaning_curve = Curve(*arrays["meaning_curve"].tolist())
-        self.constants = Constants.from_saved(arrays["constants"].tolist())
+        self.by_class = SparseCounts(arrays["class_cells"], arrays["class_counts"])
+        self.curve, self.meaning_curve = (Curve(*row) for row in arrays["curves"].tolist())
 
     def start(self, tokens: int, classes: int) -> None:
-        super().start(tokens, classes)
-        self.copies = np.zeros(2, np.int64)
+        super().start(tokens, 2)
+        self.messages, self.class_sizes = np.zeros((2, classes), np.int64)
+        self.side_sizes, self.by_class = np.zeros(2, np.int64), SparseCounts.empty()
         self.fact_counts = np.zeros((facts.FACTS, facts.LEVELS, 2), np.int64)
-        self.scored_sizes = self.sizes
 
     def fit_all(self, features: Features, labels: Ints, classes: int) -> None:
-        super().fit_all(features, labels, classes)
-        scores = self.held_out_scores(features.tokens, labels == 1)
-        ham, spam = scores[labels != 1], scores[labels == 1]
-        self.curve = Sample(ham, spam, size_ratio=self.spam_vs_rest().size_ratio).curve()
+        self.start(features.tokens.shape[1], classes)
+        order, rows = learning_order(labels == 1), features.each_row()
+        scores, counted = np.zeros(len(order)), np.zeros(len(order), bool)
+        for at, row in enumerate(order):
+            scores[at], counted[at] = self.assess(rows[row], labels[row], self.policy.cutoffs)
+            if counted[at]:
+                self.count(rows[row], labels[[row]], +1)
+        self.messages = np.bincount(labels, minlength=classes)
+        if classes > 2:
+            self.count_in_classes(features.take(labels != 1).tokens, labels[labels != 1], +1)
+        ham, spam = (Side(scores[s], counted[s]) for s in (labels[order] != 1, labels[order] == 1))
+        self.curve = Sample(ham, spam).curve()
+
+    def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, bool]:
+        many = self._observe(one._replace(vectors=None))
+        # For one message, floats are several times quicker than arrays.
+        message = many._replace(
+            maths=math,
+            tokens=TokenSums(*(sums[:, 0].tolist() for sums in many.tokens)),
+            facts=[int(levels[0]) for levels in many.facts],
+        )
+        score, verdicts = total.score(message), [self.curve.score_at(logit(c)) for c in cutoffs]
+        is_known = is_known_well(message, len(one.tokens.row), score, label == 1, verdicts)
+        return score if message.comparison.trust == 1 else NO_SCORE, not is_known
+
+    def count(self, features: Features, labels: Ints, sign: int) -> None:
+        sides = (labels == 1).astype(np.intp)
+        self.side_sizes += sign * np.bincount(sides, minlength=2)
+        super().count(features, sides, sign)
+        if features.facts is not None:
+            rows, told = np.nonzero(features.facts != facts.UNKNOWN)
+            np.add.at(self.fact_counts, (told, features.facts[rows, told], sides[rows]), sign)
+
+    def count_in_classes(self, tokens: Entries, labels: Ints, sign: int) -> None:
+        """Add or subtract wanted lessons in the counts of their classes."""
+        self.class_sizes += sign * np.bincount(labels, minlength=len(self.messages))
+        self.by_class = self.by_class.plus(tokens.column, labels[tokens.row], sign)
 
     @property
-    def sizes(self) -> Floats:
-        """Each side's size by its messages, then by its variety. Even growth keeps their ratios."""
-        by_variety = np.maximum(self.variety, 1) ** evidence.VARIETY_POWER
-        return np.concatenate([np.maximum(self._messages_by_column(), 1), by_variety])
+    def counted(self) -> Ints:
+        return self.side_sizes
 
-    def spam_vs_rest(self, left_out: int | None = None) -> OneVsRest:
-        """The comparison of spam with wanted mail, less one message of the class `left_out`."""
-        messages = self._messages_without(left_out)
-        copies, variety = self.copies.tolist(), self.variety.tolist()
-        return OneVsRest.of_spam(messages, copies, variety, self.alpha, self.constants)
+    def seen(self) -> Ints:
+        wanted, spam = self.counts.T
+        if len(self.messages) > 2:
+            wanted = np.maximum(wanted, self.by_class.totals(len(wanted)))
+        return np.asarray(wanted + spam)
 
-    def _wanted_vs_rest(self, label: int, left_out: int | None = None) -> OneVsRest:
-        messages = self._messages_without(left_out)
-        return OneVsRest.of_wanted(label, messages, self.alpha, self.constants)
+    def insert_tokens(self, places: Ints) -> NDArray[np.int32]:
+        self.by_class = self.by_class.renumbered(new_columns := super().insert_tokens(places))
+        return new_columns
 
-    def _messages_without(self, left_out: int | None) -> list[int]:
-        return [count - (label == left_out) for label, count in enumerate(self.messages.tolist())]
+    def keep_tokens(self, kept: Bools) -> NDArray[np.int32]:
+        self.by_class = self.by_class.renumbered(new_columns := super().keep_tokens(kept))
+        return new_columns
 
-    def token_scores(self, tokens: Entries, left_out: int | None = None) -> Floats:
-        """The spam score from tokens. `left_out` is the side, 0 or 1, that learned these rows."""
-        comparison, counts = self.spam_vs_rest(left_out), self.counts.take(tokens.column, axis=0).T
-        if left_out is not None:  # after pruning, the counts may lack the message
-            counts[left_out] -= counts[left_out] > 0
-        return _scores(comparison, tokens, counts[1], counts[0])
+    def add_class(self) -> None:
+        """Add a class. Beside the first extra one, ham starts with the wanted side's counts."""
+        if len(self.messages) == 2:
+            self.by_class = SparseCounts.from_dense(self.counts[:, :1])
+            self.class_sizes[0] = self.side_sizes[0]
+        self.messages = np.append(self.messages, 0)
+        self.class_sizes = np.append(self.class_sizes, 0)
 
-    def held_out_scores(self, tokens: Entries, is_spam: Bools) -> Floats:
-        """The centred score of each learned message, with its own counts left out."""
-        scores = np.zeros(tokens.shape[0])
-        for side in set(is_spam.astype(int).tolist()):
-            rows = is_spam == side
-            own = tokens if rows.all() else tokens.where(rows[tokens.row])
-            scores[rows] = self.spam_vs_rest(side).centred(self.token_scores(own, side))[rows]
-        return scores
+    def keep_classes(self, kept: Bools) -> None:
+        self.messages, self.class_sizes = self.messages[kept], self.class_sizes[kept]
+        self.by_class = self.by_class.of_classes(kept)
+        if len(self.messages) == 2:
+            self.by_class, self.class_sizes = SparseCounts.empty(), 0 * self.class_sizes
 
-    def fact_scores(self, levels: Ints, left_out: int | None = None) -> Floats:
-        """What each fact about the sender adds to each row's score."""
-        scores = []
-        for counts, by_row in zip(self.fact_counts.tolist(), levels.T.tolist(), strict=True):
-            ratios = {level: facts.log_ratio(counts, level, left_out) for level in set(by_row)}
-            scores.append([ratios[level] for level in by_row])
-        return np.asarray(self.constants.facts * np.array(scores, float).T)
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The log share of a side's counted lessons that have each token: a row for each class."""
+        shares = (self.counts + self.alpha) / (self.side_sizes + 2 * self.alpha)
+        return np.asarray(np.log(shares).T[1 * (self._class_numbers == 1)])
 
-    def meaning_of(self, features: Features, learned: bool = False) -> Floats | None:
-        """What meaning adds to the score, where both the model and the messages have vectors."""
-        if self.densities is None or features.vectors is None:
-            return None
-        return meaning.evidence(*self.densities, features.vectors, learned)
+    @property
+    def comparison(self) -> Comparison:
+        return Comparison.of_spam(self.side_sizes.tolist(), self.alpha)
 
-    def _without_meaning(self, features: Features) -> Floats:
-        scores = self.token_scores(features.tokens)
+    def _observe(self, features: Features) -> Observed:
+        """Gather what the spam score needs to know of each row."""
+        wanted, spam = self.counts.take(features.tokens.column, axis=0).T
+        observed = _with_tokens(self.comparison, features.tokens, spam, wanted)
         if features.facts is not None:
-            scores += self.fact_scores(features.facts).sum(axis=1)
-        return scores
+            counts = self.fact_counts.tolist()
+            observed = observed._replace(facts=list(features.facts.T), fact_counts=counts)
+        if self.densities and features.vectors is not None:
+            observed = observed._replace(nearness=self.densities.nearness(features.vectors))
+        return observed
 
     def log_scores(self, features: Features) -> Floats:
         scores = np.zeros((features.tokens.shape[0], len(self.messages)))
         if len(self.messages) > 2:
             scores = self.wanted_scores(features)
             scores -= log_sum_exp(scores)[:, None]
-        comparison, added = self.spam_vs_rest(), self.meaning_of(features)
-        centred = comparison.centred(self._without_meaning(features))
-        if added is None:
-            scores[:, 1] = comparison.log_odds(centred, self.curve)
-        else:
-            scores[:, 1] = comparison.log_odds(centred + added, self.meaning_curve)
+        has_meaning = self.densities and features.vectors is not None
+        curve = self.meaning_curve if has_meaning else self.curve
+        scores[:, 1] = curve.trusted_log_odds(total.score(self._observe(features)), self.comparison)
         return scores
 
     def wanted_scores(self, features: Features, learned_as: int | None = None) -> Floats:
-        tokens = features.tokens
-        counts = self.class_counts(tokens.column).T
-        if learned_as is not None:
+        entries, sizes = features.tokens, self.class_sizes.copy()
+        counts = self.by_class.dense(entries.column, len(sizes)).T
+        if learned_as is not None:  # after pruning, the counts may lack the message
             counts[learned_as] -= counts[learned_as] > 0
-        wanted = counts.sum(axis=0) - counts[1]
-        scores = np.full((tokens.shape[0], len(counts)), -np.inf)
-        for label in (0, *range(2, len(counts))):
-            comparison = self._wanted_vs_rest(label, learned_as)
-            own = _scores(comparison, tokens, counts[label], wanted - counts[label])
-            scores[:, label] = comparison.log_share(own)
+            sizes[learned_as] -= 1
+        scores, wanted = np.full((entries.shape[0], len(sizes)), -np.inf), counts.sum(axis=0)
+        for label in (0, *range(2, len(sizes))):
+            comparison = Comparison.of_class(label, sizes.tolist(), self.alpha)
+            own = _with_tokens(comparison, entries, counts[label], wanted - counts[label])
+            scores[:, label] = total.class_score(own)
         return scores
 
     def rival(self, features: Features) -> int:
         return 0
 
     def raw_score(self, features: Features, rival: int) -> float:
-        added = self.meaning_of(features)
-        return float(self._without_meaning(features)[0] + (0 if added is None else added[0]))
+        return float(total.score(self._observe(features))[0])
 
     def contributions(self, features: Features, rival: int) -> tuple[list[Contributions], float]:
-        tokens, seen = features.tokens, self.counts[features.tokens.column]
-        weights = _shares(self.spam_vs_rest(), tokens, seen[:, 1], seen[:, 0])
-        blocks = [Contributions("tokens", tokens.column, weights, seen)]
-        if self.constants.facts and features.facts is not None:
+        entries, observed = features.tokens, self._observe(features)
+        seen = self.counts[entries.column]
+        weights = _shares(self.comparison, entries, seen[:, 1], seen[:, 0])
+        blocks = [Contributions("tokens", entries.column, weights, seen)]
+        if features.facts is not None:
             told = np.flatnonzero(features.facts[0] != facts.UNKNOWN)
-            weights = self.fact_scores(features.facts)[0, told]
+            each = map(facts.weigh, observed.fact_counts, features.facts[0].tolist())
             alike = self.fact_counts[told, features.facts[0, told]]
-            blocks.append(Contributions("facts", told, weights, alike))
+            blocks.append(Contributions("facts", told, np.array(list(each))[told], alike))
         if self.densities and features.vectors is not None:
             nearest = np.array([[each.cosines(features.vectors).max() for each in self.densities]])
-            added = meaning.evidence(*self.densities, features.vectors)
+            added = total.BLOCKS["meaning"](observed)
             blocks.append(Contributions("meaning", np.zeros(1, int), added, nearest))
-        return blocks, 0.0
+        others = total.BLOCKS.keys() - {block.block for block in blocks}
+        return blocks, float(np.sum(sum(total.BLOCKS[name](observed) for name in sorted(others))))
 
     def class_contributions(
         self, features: Features, label: int, rival: int
     ) -> tuple[list[Contributions], float]:
-        tokens, seen = features.tokens, self.class_counts(features.tokens.column)
-        wanted = seen.sum(axis=1) - seen[:, 1]
-        own, other = (
-            _shares(self._wanted_vs_rest(each), tokens, seen[:, each], wanted - seen[:, each])
-            for each in (label, rival)
-        )
-        weights, scores = (own - other) * Curve().slope / 2, self.wanted_scores(features)[0]
-        block = Contributions("tokens", tokens.column, weights, seen)
-        return [block], float(scores[label] - scores[rival] - weights.sum())
+        entries, sizes = features.tokens, self.class_sizes.tolist()
+        seen = self.by_class.dense(entries.column, len(sizes))
+
+        def shares(of: int) -> Floats:
+            comparison = Comparison.of_class(of, sizes, self.alpha)
+            return _shares(comparison, entries, seen[:, of], seen.sum(axis=1) - seen[:, of])
+
+        weights = SLOPE / 2 * (shares(label) - shares(rival))
+        scores, block = self.wanted_scores(features)[0], ("tokens", entries.column, weights, seen)
+        return [Contributions(*block)], float(scores[label] - scores[rival] - weights.sum())
 
 
-def _scores(comparison: OneVsRest, tokens: Entries, inside: Ints, outside: Ints) -> Floats:
-    """Each row's score, from each entry's count in the class and in the rest."""
-    scores: Floats = comparison.score(_totals(tokens, comparison.weigh(inside, outside, np.log)))
-    return scores
+def _with_tokens(comparison: Comparison, entries: Entries, inside: Ints, outside: Ints) -> Observed:
+    """Weigh each entry by its counts in the class and the rest, and add up by section and row."""
+    shape = len(SECTIONS), entries.shape[0]
+    cell = entries.section.astype(np.intp) * shape[1] + entries.row
+    weighed = tokens.weigh(comparison, inside, outside, np)
+    sums = (np.bincount(cell, each, shape[0] * shape[1]).reshape(shape) for each in weighed)
+    return Observed(np, comparison, TokenSums(*sums))
 
 
-def _shares(comparison: OneVsRest, tokens: Entries, inside: Ints, outside: Ints) -> Floats:
+def _shares(comparison: Comparison, entries: Entries, inside: Ints, outside: Ints) -> Floats:
     """What each token of one message adds to its score."""
-    weighed = comparison.weigh(inside, outside, np.log)
-    totals = _totals(tokens, weighed)
-    shares = np.zeros(len(tokens.section))
-    for group in GROUPS:
-        shares += comparison.share(weighed, group, totals) * np.isin(tokens.section, group)
-    core = weighed.weighted * np.isin(tokens.section, CORE)
-    if core.sum() > 0:  # these tokens may have held the score up
-        shares += (comparison.score(totals) - shares.sum()) * core / core.sum()
-    return shares
-
-
-def _totals(tokens: Entries, weighed: Evidence) -> Evidence:
-    """Add each value up by section and row."""
-    shape = len(SECTIONS), tokens.shape[0]
-    cell = tokens.section.astype(np.intp) * shape[1] + tokens.row
-    return Evidence(*(np.bincount(cell, v, shape[0] * shape[1]).reshape(shape) for v in weighed))
+    count = len(entries.row)
+    one_in_each_row = entries._replace(row=np.arange(count), shape=(count, entries.shape[1]))
+    each, whole = (_with_tokens(comparison, e, inside, outside) for e in (one_in_each_row, entries))
+    return np.asarray(tokens.share(each.tokens, whole.tokens))

@@ -43,6 +43,15 @@ class Categorical(Kind):
         likelihoods: Floats = np.log(self._seen(features) + self.alpha) - np.log(totals)
         return likelihoods
 
+    @property
+    def feature_log_prob_(self) -> list[Floats]:
+        """For each trait, the log probability of each level: a row for each of `classes_`."""
+        tables = [
+            (counts[:levels] + self.alpha) / (self.messages + self.alpha * levels)
+            for counts, levels in zip(self.level_counts, self.levels, strict=True)
+        ]
+        return [np.log(table).T[self._class_numbers] for table in tables]
+
     def log_scores(self, features: Features) -> Floats:
         scores: Floats = self.log_prior + self._log_likelihoods(features).sum(axis=1)
         return scores

@@ -1,6 +1,6 @@
 """Kinds whose whole model is counts, so that learning is addition and forgetting subtraction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import ClassVar
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from spamnb.kinds.arrays import Bools, Entries, Features, Floats, Ints
 from spamnb.kinds.kind import Batches, Kind
+from spamnb.score.calibration import NO_SCORE
+from spamnb.score.constants import FEWEST_LESSONS
 
 Counts = NDArray[np.int32]
 """A row for each token, a column for each class."""
@@ -18,6 +20,15 @@ def add_counts(counts: Counts, tokens: Entries, labels: Ints, amounts: Ints | in
     """Add each entry's amount to its token's count in its message's class."""
     cells = tokens.column * counts.shape[1] + labels[tokens.row]
     np.add.at(counts.reshape(-1), cells, np.asarray(amounts, np.int32))
+
+
+def learning_order(is_spam: Bools) -> Ints:
+    """Order a bulk of lessons: first enough of both sides for scores, then both evenly spread."""
+    places = np.zeros(len(is_spam))
+    for side in (~is_spam, is_spam):
+        later = np.arange(side.sum()) - FEWEST_LESSONS
+        places[side] = np.where(later < 0, later, (later + 0.5) / max((later >= 0).sum(), 1))
+    return np.lexsort((is_spam, places))
 
 
 class Counting(Kind):
@@ -38,10 +49,6 @@ class Counting(Kind):
     def replace_counts(self, counts: Counts) -> None:
         self.counts, self._summary = counts, None
 
-    def class_counts(self, columns: Ints) -> Counts:
-        """The counts of these tokens in every class."""
-        return self.counts.take(columns, axis=0)
-
     def start(self, tokens: int, classes: int) -> None:
         """Begin with nothing learned."""
         self.messages = np.zeros(classes, np.int64)
@@ -51,29 +58,35 @@ class Counting(Kind):
         for number, (features, labels) in enumerate(batches):
             if number == 0:
                 self.start(features.tokens.shape[1], classes)
-            self.add(features.tokens, labels)
+            self.add(features, labels)
 
-    def add(self, tokens: Entries, labels: Ints) -> None:
-        """Learn messages."""
-        self.messages += np.bincount(labels, minlength=len(self.messages))
-        self.count_tokens(tokens, labels, +1)
+    def add(self, features: Features, labels: Ints, sign: int = +1) -> None:
+        """Learn messages; or with a sign of -1, forget them."""
+        self.messages += sign * np.bincount(labels, minlength=len(self.messages))
+        self.count(features, labels, sign)
 
-    def subtract(self, tokens: Entries, labels: Ints) -> None:
-        """Forget messages."""
-        self.messages -= np.bincount(labels, minlength=len(self.messages))
-        self.count_tokens(tokens, labels, -1)
+    def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, bool]:
+        """Give a new lesson's held-out score, and say whether it is to be counted."""
+        return NO_SCORE, True
 
-    def count_tokens(self, tokens: Entries, labels: Ints, sign: int) -> None:
-        """Add or subtract tokens, leaving the number of messages as it is."""
+    def count(self, features: Features, labels: Ints, sign: int) -> None:
+        """Add or subtract messages' tokens, leaving the number of messages as it is."""
+        tokens = features.tokens
         amounts = tokens.occurrences.astype(np.int32) if self.counts_repeats else 1
         add_counts(self.counts, tokens, labels, sign * amounts)
         self._summary = None
         if sign < 0:  # after pruning, a message may hold tokens whose counts no longer include it
-            most = None if self.counts_repeats else self._messages_by_column()
+            most = None if self.counts_repeats else self.counted.astype(np.int32)
             self.counts[tokens.column] = self.counts[tokens.column].clip(0, most)
 
-    def _messages_by_column(self) -> NDArray[np.int32]:
-        return self.messages.astype(np.int32)
+    @property
+    def counted(self) -> Ints:
+        """How many messages each column of `counts` holds."""
+        return self.messages
+
+    def seen(self) -> Ints:
+        """Each token's count in all classes together."""
+        return np.asarray(sum(self.counts.T))
 
     def insert_tokens(self, places: Ints) -> NDArray[np.int32]:
         """Make room for new tokens before these columns. Returns each old token's new column."""
@@ -101,7 +114,7 @@ class Counting(Kind):
             without, labels = deepcopy(self), np.array([learned_as])
             for row in range(len(scores)):
                 own = features.take(np.arange(len(scores)) == row)
-                without.subtract(own.tokens, labels)
+                without.add(own, labels, -1)
                 scores[row] = without.wanted_scores(own)[0]
-                without.add(own.tokens, labels)
+                without.add(own, labels)
         return scores

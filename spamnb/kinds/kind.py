@@ -48,6 +48,11 @@ class Kind(Estimator):
             prior: Floats = np.log(self.messages / max(self.messages.sum(), 1))
         return prior
 
+    @property
+    def class_log_prior_(self) -> Floats:
+        """The log of each class's share of the messages, in the order of `classes_`."""
+        return self.log_prior[self._class_numbers]
+
     def prior_odds(self, rival: int) -> float:
         """The prior log odds of spam against the rival class."""
         return float(self.log_prior[1] - self.log_prior[rival])

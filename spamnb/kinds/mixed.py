@@ -15,6 +15,7 @@ from spamnb.kinds.multinomial import Multinomial
 class Mixed(Kind):
     takes_traits = True
     block = "tokens"
+    learned = (*Multinomial.learned, *Categorical.learned, *Gaussian.learned)
 
     def __init__(self, alpha: float | None = None) -> None:
         super().__init__(alpha)
@@ -35,6 +36,12 @@ class Mixed(Kind):
         for block in self._blocks:
             block.restore(arrays)
         self.messages = arrays["messages"]
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The log probability of each token: a row for each of `classes_`."""
+        self._blocks[0]._class_numbers = self._class_numbers
+        return self._blocks[0].feature_log_prob_
 
     def log_scores(self, features: Features) -> Floats:
         total = sum(block.log_scores(own) for block, own in self._split(features))

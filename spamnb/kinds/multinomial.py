@@ -19,6 +19,12 @@ class Multinomial(Counting):
         likelihoods: Floats = tokens.occurrences[:, None] * log_theta
         return likelihoods
 
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The log probability of each token: a row for each of `classes_`."""
+        log_theta: Floats = np.log(self.counts + self.alpha) - self._log_totals()
+        return log_theta.T[self._class_numbers]
+
     def log_scores(self, features: Features) -> Floats:
         return self.log_prior + features.tokens.sum_rows(self._log_likelihoods(features.tokens))
 

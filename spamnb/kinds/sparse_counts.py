@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.kinds.arrays import Bools, Ints
-from spamnb.score.evidence import LABEL_BITS
+from spamnb.score.verdict import LABEL_BITS
 
 _LABEL_MASK = (1 << LABEL_BITS) - 1
 
@@ -23,9 +23,13 @@ class SparseCounts(NamedTuple):
         return cls(np.empty(0, np.int64), np.empty(0, np.int32))
 
     @classmethod
-    def from_dense(cls, counts: NDArray[np.int32], first_label: int) -> "SparseCounts":
+    def from_dense(cls, counts: NDArray[np.int32]) -> "SparseCounts":
         columns, labels = counts.nonzero()
-        return cls(columns << LABEL_BITS | labels + first_label, counts[columns, labels])
+        return cls(columns << LABEL_BITS | labels, counts[columns, labels])
+
+    def totals(self, tokens: int) -> Ints:
+        """Each token's count in all classes together."""
+        return np.bincount(self.cells >> LABEL_BITS, self.counts, tokens).astype(np.intp)
 
     def dense(self, columns: Ints, classes: int) -> NDArray[np.int32]:
         """The counts of these tokens: a row for each, and a column for each class."""

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from spamnb.errors import SpamnbError, reason
-from spamnb.model.lookup import EXTRA_CLASSES, FORMAT, INDEX_STRIDE, TOKENS, VERSION
+from spamnb.model.lookup import CLASSES, FORMAT, INDEX_STRIDE, TOKENS, VERSION
 
 Arrays = dict[str, Any]
 
@@ -20,7 +20,7 @@ def write(file: BinaryIO, meta: Mapping[str, Any], arrays: Arrays) -> None:
     members: Arrays = {"meta": np.frombuffer(description, np.uint8), **arrays}
     for name, array in members.items():
         members[name] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-    for table in (TOKENS, EXTRA_CLASSES):
+    for table in (TOKENS, CLASSES):
         if table.keys in members:
             members[table.starts] = members[table.keys][::INDEX_STRIDE].copy()
         if table.counts in members:

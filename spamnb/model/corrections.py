@@ -1,23 +1,23 @@
-"""Change a model in memory, a few messages at a time: learn, relabel, forget."""
+"""Change a model in memory: give messages their labels, by the rule that the newest act wins."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from spamnb.corpus.batch import Keys
 from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.vocabulary import Vocabulary, union
 from spamnb.errors import SpamnbError
 from spamnb.kinds.arrays import Bools, Ints
 from spamnb.kinds.counting import Counting
-from spamnb.model import calibration
-from spamnb.model.lessons import Lessons
+from spamnb.model import recording
+from spamnb.model.lessons import FORGET, Act, Lessons, new_records
 from spamnb.model.model import Model
+from spamnb.model.recording import Plan
 from spamnb.model.settings import Settings
-from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs, Result
 
-FORGET = ""
-"""The label that takes a message out of the model."""
+_FEWEST_FOR_A_STARTER = 5
 
 
 class Change(NamedTuple):
@@ -33,7 +33,7 @@ class Change(NamedTuple):
 
 def blank(settings: Settings) -> Model:
     """A model that has learned nothing."""
-    model = Model(settings, (HAM, SPAM), Vocabulary(union([])), settings.new_kind(), Lessons.bare())
+    model = Model(settings, (HAM, SPAM), Vocabulary(union([])), settings.new_kind(), Lessons())
     counting(model).start(tokens=0, classes=2)
     return model
 
@@ -47,102 +47,94 @@ def counting(model: Model, job: str = "learn or forget one message exactly") -> 
 
 
 def apply(model: Model, corpus: Corpus) -> list[Change]:
-    """Give each message of the corpus its label there. Those that have it are passed over."""
-    known, positions = model.labels_by_digest(), model.lessons.positions()
-    was = np.array([known.get(digest, FORGET) for digest in corpus.digests], str)
-    now = np.array(corpus.classes, str)[corpus.labels]
-    changing = was != now
-    before = _results(model, corpus, changing)
-    learned = changing & (was != FORGET)
-    if learned.any():
-        places = np.where(learned, [positions.get(digest, -1) for digest in corpus.digests], -1)
-        _subtract(model, corpus, places)
-    # A move between wanted classes keeps the lesson's record, so no spam verdict changes.
-    moved = learned & ~np.isin(was, SPAM) & ~np.isin(now, (SPAM, FORGET))
-    if moved.any():
-        again = _count(model, corpus, moved)
-        model.lessons = model.lessons.reclassified(places[moved], again)
-    if (removed := learned & ~moved).any():
-        model.lessons = model.lessons.take(
-            ~np.isin(np.arange(len(model.lessons.labels)), places[removed])
-        )
-    if (added := changing & ~moved & (now != FORGET)).any():
-        new = _count(model, corpus, added)
-        model.lessons = Lessons.join([model.lessons, new._replace(taught=np.ones_like(new.taught))])
-        calibration.score_new_lessons(model, corpus, added)
-    if learned.any():
-        _drop_unused(model)
-    calibration.refit(model)
-    rows = zip(np.flatnonzero(changing), before, _results(model, corpus, changing), strict=True)
+    """Give each message its label in the corpus, unless the model has a newer act for it.
+
+    A repeat only renews the lesson's time. But a message that comes alone and is misjudged is a
+    correction, which is always counted, even if it was known well when it was first learned.
+    """
+    counting(model)
+    places, acts = model.lessons.rows_of(corpus.digests), model.acts(corpus.digests)
+    labels = [corpus.classes[label] for label in corpus.labels]
+    has_verdicts = not model.verdict_rule(Cutoffs()).shortage
+    changes, plans = dict[int, Result](), dict[int, Plan]()
+    for row, before in enumerate(_results(model, corpus)):
+        act, label, time = acts[row] or Act(FORGET, 0), labels[row], corpus.times[row]
+        if act.time > time:
+            continue
+        corrects = has_verdicts and _misjudges(before, label)
+        must_count = corrects and len(corpus) == 1
+        is_on_its_side = act.label == label or not {act.label, label} & {SPAM, FORGET}
+        if not (acts[row] and is_on_its_side) or (must_count and not act.counted):
+            new = Act(label, time, counted=must_count or bool(act.label), corrected=corrects)
+            plans[row] = Plan(new)
+        elif act.label != label:  # a move between wanted classes changes no spam verdict
+            plans[row] = Plan(act._replace(label=label, time=time), as_it_was=True)
+        else:
+            model.lessons.records["time"][places[row]] = time
+        if act.label != label:
+            changes[row] = before
+    _replace(model, corpus, places, list(plans), plans)
+    after = _results(model, corpus, corpus.marked(list(changes)))
     return [
-        Change(corpus.sources[row], str(was[row]) or None, str(now[row]) or None, first, last)
-        for row, first, last in rows
+        Change(corpus.sources[row], _label(acts[row]), labels[row] or None, changes[row], result)
+        for row, result in zip(changes, after, strict=True)
     ]
 
 
-def _results(model: Model, corpus: Corpus, chosen: Bools) -> list[Result]:
+def revert(model: Model, corpus: Corpus, acts: Sequence[Act | None]) -> None:
+    """Give each message exactly this act, though it is older. None leaves no record of it."""
+    pairs = enumerate(zip(model.acts(corpus.digests), acts, strict=True))
+    changing = [row for row, (present, wanted) in pairs if present != wanted]
+    plans = {row: Plan(act, as_it_was=True) for row in changing if (act := acts[row])}
+    _replace(model, corpus, model.lessons.rows_of(corpus.digests), changing, plans)
+
+
+def _replace(
+    model: Model, corpus: Corpus, places: Ints, rows: list[int], plans: dict[int, Plan]
+) -> None:
+    """Take these rows of the corpus out of their places in the record, and carry out the plans."""
+    if not rows:
+        return
+    known = np.array([row for row in rows if places[row] >= 0], np.intp)
+    recording.take_out(model, corpus, known, places[known])
+    forgotten = {row: plan.act.time for row, plan in plans.items() if plan.act.label == FORGET}
+    remember_forgotten(model, [corpus.digests[row] for row in forgotten], [*forgotten.values()])
+    if learned := {row: plan for row, plan in plans.items() if row not in forgotten}:
+        if model.settings.max_features is None:  # a selected vocabulary stays as it was chosen
+            recording.add_tokens(model, corpus.keys(corpus.marked(list(learned))))
+        recording.put_in(model, corpus, learned)
+    recording.drop_unused(model)
+    model.refit()
+
+
+def remember_forgotten(model: Model, digests: Sequence[bytes], times: Sequence[float]) -> None:
+    """Record when these messages, which the model lacks, were forgotten: no older act counts."""
+    records = new_records(digests)
+    records["time"], records["number"] = times, model.lessons.next_number
+    model.lessons = model.lessons.plus(Lessons(records)) if len(records) else model.lessons
+
+
+def _misjudges(result: Result, label: str) -> bool:
+    """Say whether a lesson corrects a verdict on spam. Being unsure is a verdict to correct."""
+    is_right = result.verdict != UNSURE and (result.verdict == SPAM) == (label == SPAM)
+    return label != FORGET and not is_right
+
+
+def _label(act: Act | None) -> str | None:
+    return act.label or None if act else None
+
+
+def _results(model: Model, corpus: Corpus, chosen: Bools | None = None) -> list[Result]:
     batches = corpus.features(model.vocabulary, chosen)
     return [result for features, _ in batches for result in model.results(features, Cutoffs())]
 
 
-def _subtract(model: Model, corpus: Corpus, positions: Ints) -> None:
-    """Take messages out of the counts. `positions` has each one's row in the lessons, or -1."""
-    kind, lessons = counting(model), model.lessons
-    old = lessons.take(np.isin(np.arange(len(lessons.labels)), positions))
-    kind.count_tokens(old.varying_tokens(len(model.keys)), old.labels, -1)
-    for batch, rows in corpus.batches(positions >= 0):
-        stable = model.vocabulary.features_of(batch.only(varying=False)).tokens
-        kind.subtract(stable, lessons.labels[positions[rows]])
-
-
-def _count(model: Model, corpus: Corpus, chosen: Bools) -> Lessons:
-    """Add the chosen messages to the counts, and return their records."""
-    kind, names = counting(model), [corpus.classes[label] for label in corpus.labels]
-    for name in dict.fromkeys(names[row] for row in np.flatnonzero(chosen)):
-        if name not in model.classes:
-            model.classes += (name,)
-            kind.add_class()
-    if model.settings.max_features is None:  # a selected vocabulary stays as it was chosen
-        add_tokens(model, corpus.keys(chosen))
-    lessons = []
-    for batch, rows in corpus.batches(chosen):
-        labels = np.array([model.classes.index(names[row]) for row in rows])
-        digests = [corpus.digests[row] for row in rows]
-        kind.add(model.vocabulary.features_of(batch).tokens, labels)
-        lessons.append(Lessons.of(kind, digests, labels, batch, model.vocabulary))
-    return Lessons.join(lessons)
-
-
-def add_tokens(model: Model, keys: Keys) -> None:
-    """Add to the vocabulary those of the sorted keys that it lacks."""
-    new = keys[model.vocabulary.columns_of(keys) < 0]
-    if len(new):
-        places = model.keys.searchsorted(new)
-        model.vocabulary = Vocabulary(np.insert(model.keys, places, new))
-        model.lessons = model.lessons.renumbered(counting(model).insert_tokens(places))
-
-
-def keep_tokens(model: Model, kept: Bools) -> None:
-    """Prune the other tokens from the model. That changes every score."""
-    _shrink_vocabulary(model, kept)
-    calibration.rescore(model)
-
-
-def _shrink_vocabulary(model: Model, kept: Bools) -> None:
-    model.vocabulary = Vocabulary(model.keys[kept])
-    model.lessons = model.lessons.renumbered(counting(model).keep_tokens(kept))
-
-
-def _drop_unused(model: Model) -> None:
-    """Drop the tokens and extra classes that only forgotten mail had, as if never learned."""
-    kind = counting(model)
-    used = kind.messages > 0
-    used[:2] = True
-    if not used.all():
-        model.classes = tuple(name for name, kept in zip(model.classes, used, strict=True) if kept)
-        kind.keep_classes(used)
-        labels = (used.cumsum(dtype=np.int32) - 1)[model.lessons.labels]
-        model.lessons = model.lessons._replace(labels=labels)
-    seen = np.logical_or.reduce([counts > 0 for counts in kind.counts.T])
-    if model.settings.max_features is None and not seen.all():
-        _shrink_vocabulary(model, seen)
+def starter(model: Model) -> Model:
+    """Make a loaded model fit to give to other people: no lessons, and no rare tokens."""
+    if counting(model, "start other people's models").counts_repeats:
+        cure = "train one with the default kind"
+        raise SpamnbError(f"a {model.settings.kind} model cannot tell its rare words; {cure}")
+    model.lessons = Lessons()
+    recording.keep_tokens(model, counting(model).seen() >= _FEWEST_FOR_A_STARTER)
+    model.refit()
+    return model

@@ -1,20 +1,23 @@
 """Fit a new model on a corpus."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from spamnb.corpus.corpus import Corpus
+from spamnb.corpus.reordering import one_by_one
 from spamnb.corpus.vocabulary import Vocabulary
 from spamnb.errors import SpamnbError
-from spamnb.kinds.arrays import Bools, Features, Ints
+from spamnb.kinds.arrays import Bools
 from spamnb.kinds.calibrated import Calibrated
-from spamnb.model import calibration
-from spamnb.model.lessons import Lessons
+from spamnb.kinds.counting import Counting
+from spamnb.model import recording
+from spamnb.model.lessons import Act, Lessons, new_records
 from spamnb.model.model import Model
+from spamnb.model.recording import Plan
 from spamnb.model.settings import Settings, check_class_name
-from spamnb.score.evidence import variety_matching
+from spamnb.score.calibration import NO_SCORE
 from spamnb.score.verdict import HAM, SPAM, probability
 
 _CLEAR_SCORE = 1.5  # on the wrong side, it suggests a wrong label
@@ -42,22 +45,22 @@ def fit(corpus: Corpus, settings: Settings, chosen: Bools | None = None) -> Mode
     keys = np.empty(0, np.uint64)
     if settings.uses_tokens:
         keys = corpus.keys(chosen, settings.min_count, settings.max_features)
-    vocabulary, kind, labels = Vocabulary(keys), settings.new_kind(), corpus.labels
-    lessons = []
-
-    def batches() -> Iterator[tuple[Features, Ints]]:
-        for batch, rows in corpus.batches(chosen):
-            digests = [corpus.digests[row] for row in rows]
-            batch = batch if settings.encoder else batch._replace(vectors=None)
-            lessons.append(Lessons.of(kind, digests, labels[rows], batch, vocabulary))
-            yield settings.select(vocabulary.features_of(batch)), labels[rows]
-
-    kind.fit_batches(batches(), len(corpus.classes))
-    model = Model(settings, corpus.classes, vocabulary, kind, Lessons.join(lessons))
-    if isinstance(kind, Calibrated) and settings.max_features:  # chosen tokens show no variety
-        kind.variety = np.array(variety_matching(kind.messages.tolist(), kind.variety.sum()))
-    calibration.score_new_lessons(model, corpus, chosen)
-    calibration.refit(model)
+    model = Model(settings, corpus.classes, Vocabulary(keys), settings.new_kind(), Lessons())
+    rows = np.arange(len(corpus)) if chosen is None else np.flatnonzero(chosen)
+    labels = corpus.labels
+    if isinstance(model.kind, Counting):
+        model.kind.start(len(keys), len(corpus.classes))
+        acts = {row: Act(corpus.classes[labels[row]], corpus.times[row]) for row in rows.tolist()}
+        recording.put_in(model, corpus, {row: Plan(act) for row, act in acts.items()})
+        recording.drop_unused_tokens(model)
+    else:
+        batches = corpus.features(model.vocabulary, chosen)
+        labelled = ((settings.select(features), labels[own]) for features, own in batches)
+        model.kind.fit_batches(labelled, len(corpus.classes))
+        records = new_records([corpus.digests[row] for row in rows])
+        records["label"], records["counted"] = labels[rows], True
+        model.lessons = Lessons(np.sort(records, order="digest"))
+    model.refit()
     return model
 
 
@@ -73,16 +76,28 @@ def train(corpus: Corpus, settings: Settings) -> Model:
 
 
 def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
-    """List the messages of the corpus that seem to have the wrong label, the likeliest first."""
-    lessons, log_odds = model.lessons, calibration.held_out_log_odds(model)
-    if log_odds is None:
+    """List the messages of the corpus that seem to have the wrong label, the likeliest first.
+
+    A lesson's saved score knew only the lessons before it, so the doubtful ones are scored again,
+    each with its own counts taken out.
+    """
+    kind, records = model.kind, model.lessons.records
+    if not isinstance(kind, Calibrated):
         return []
-    against = np.where(lessons.is_spam, -1, 1) * lessons.scores[:, 0]
-    doubtful = np.flatnonzero(~lessons.taught & (against > _CLEAR_SCORE))
+    against = np.where(records["label"] == 1, -1, 1) * records["score"]
+    is_doubtful = (against > -_CLEAR_SCORE) | (records["score"] == NO_SCORE)
+    doubtful = records[is_doubtful & records["counted"] & (records["time"] == 0)]
+    rows = np.array(list(map(corpus.row_of, doubtful["digest"].tolist())), np.intp)
     found = []
-    for at in doubtful[np.argsort(-against[doubtful], kind="stable")]:
-        row, label = corpus.row_of(lessons.digests[at].tobytes()), model.classes[lessons.labels[at]]
-        found.append(
-            Misfiled(corpus.sources[row], label, probability(log_odds[at]), corpus.headline(row))
-        )
-    return found
+    for row, (one, _) in zip(rows, one_by_one(corpus, model.vocabulary, rows), strict=True):
+        label = corpus.classes[corpus.labels[row]]
+        side = np.array([int(label == SPAM)])
+        kind.count(one, side, -1)
+        score, _ = kind.assess(one, side[0], model.cutoffs)
+        kind.count(one, side, +1)
+        if score != NO_SCORE and (-score if label == SPAM else score) > _CLEAR_SCORE:
+            chance = probability(kind.curve.log_odds(score))
+            found.append(
+                (abs(score), Misfiled(corpus.sources[row], label, chance, corpus.headline(row)))
+            )
+    return [each for _, each in sorted(found, reverse=True)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.kinds.arrays import Bools, Floats
-from spamnb.model import calibration
+from spamnb.kinds.calibrated import Calibrated
 from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs, logit
 
@@ -73,12 +73,20 @@ class Forecast(NamedTuple):
         )
 
 
+def is_fair(model: Model) -> bool:
+    """Say whether the lessons are a sample of the mail, and not mostly the model's mistakes."""
+    corrected = model.lessons.records["corrected"]
+    return all(
+        2 * corrected[side][-_ENOUGH_CASES:].sum() < _ENOUGH_CASES for side in model.lessons.sides
+    )
+
+
 def sample_log_odds(model: Model) -> tuple[Floats, Floats]:
-    """The held-out log odds of the model's sample of ham, and of spam. Empty if it keeps none."""
-    if not calibration.calibrating(model):
+    """The held-out log odds of recent ham, and of recent spam. Empty without a fair sample."""
+    if not (isinstance(model.kind, Calibrated) and is_fair(model)):
         return np.empty(0), np.empty(0)
-    scores, curve = calibration.in_use(model)
-    return curve.log_odds(scores.ham), curve.log_odds(scores.spam)
+    sample, curve = model.calibration()
+    return curve.log_odds(sample.ham.recent_scores()), curve.log_odds(sample.spam.recent_scores())
 
 
 def forecast(model: Model) -> Forecast | None:

@@ -14,7 +14,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 FORMAT = "spamnb"
-VERSION = 3
+VERSION = 4
 INDEX_STRIDE = 256
 """How many keys make a block, which is what finding one token reads."""
 _END_RECORD = struct.Struct("<4s6xHII2x")  # signature, members, directory size and offset
@@ -35,10 +35,10 @@ class Table(NamedTuple):
 
 
 TOKENS = Table("keys", "counts", "index", "checks")
-EXTRA_CLASSES = Table("class_cells", "class_counts", "class_index", "class_checks")
+CLASSES = Table("class_cells", "class_counts", "class_index", "class_checks")
 
 
-class Found(NamedTuple):
+class TableRow(NamedTuple):
     key: int
     column: int
     """Its place among the table's keys."""
@@ -57,7 +57,7 @@ class ModelFile:
         try:
             self._members = dict(self._directory())
             self.meta: dict[str, Any] = json.loads(self.whole("meta"))
-            usual = self.meta["format"] == FORMAT and self.meta["version"] <= VERSION
+            usual = self.meta["format"] == FORMAT and self.meta["version"] == VERSION
         except (OSError, ValueError, KeyError, TypeError, struct.error) as error:
             raise NeedsFullReader from error
         if not usual or sys.byteorder != "little":
@@ -99,7 +99,7 @@ class ModelFile:
         """Read a small array, given the `struct` code of its type."""
         return [number for (number,) in struct.iter_unpack(code, self.whole(name))]
 
-    def find(self, table: Table, keys: Iterable[int], width: int) -> Iterator[Found]:
+    def find(self, table: Table, keys: Iterable[int], width: int) -> Iterator[TableRow]:
         """Look the keys up in a table with `width` counts for each. Absent keys are passed over."""
         index = memoryview(self.whole(table.starts)).cast("Q")
         checks = memoryview(self.whole(table.checks)).cast("I")
@@ -113,13 +113,7 @@ class ModelFile:
                 place = bisect_left(known, key)
                 if place < len(known) and known[place] == key:
                     found = row.unpack_from(counts, row.size * place)
-                    yield Found(key, number * INDEX_STRIDE + place, found)
-
-    def first_counts(self, blocks: int, width: int) -> Iterator[tuple[int, ...]]:
-        """The counts of the first blocks of tokens. Keys are hashes, so that is a random sample."""
-        row = struct.Struct(f"<{width}i")
-        for number, check in enumerate(memoryview(self.whole(TOKENS.checks)).cast("I")[:blocks]):
-            yield from row.iter_unpack(self._block(TOKENS, number, row.size, check)[1])
+                    yield TableRow(key, number * INDEX_STRIDE + place, found)
 
     def _block(self, table: Table, number: int, row_size: int, check: int) -> tuple[bytes, bytes]:
         """Read one block's keys and counts, and check them."""

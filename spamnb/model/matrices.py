@@ -54,7 +54,7 @@ def write_folder(corpus: Corpus, settings: Settings, folder: Path) -> int:
         )
         _write_table(folder / "messages.tsv", ("source", "label", "digest"), messages)
         _write_table(folder / "traits.tsv", CONTINUOUS + CATEGORICAL, _trait_rows(features))
-        _write_table(folder / "senders.tsv", ("source_hash", *FACTS), _sender_rows(corpus))
+        _write_table(folder / "senders.tsv", list(FACTS), _sender_rows(corpus))
         with create_private(folder / "settings.json") as file:
             file.write(json.dumps({"tokenizer": tokenizer.VERSION, **described}).encode() + b"\n")
     except OSError as error:
@@ -69,22 +69,21 @@ def _trait_rows(features: Features) -> Iterator[list[str]]:
 
 
 def _sender_rows(corpus: Corpus) -> Iterator[list[str]]:
-    """Each message's source and facts. A fact that was not told is an empty cell."""
+    """Each message's facts. A fact that was not told is an empty cell."""
     names = [[*levels, ""] for levels in FACTS.values()]  # the last is for UNKNOWN, which is -1
     for batch, _ in corpus.batches():
-        assert batch.sources is not None, "a corpus of tokens has its sources"
         facts = np.full((batch.size, len(FACTS)), UNKNOWN) if batch.facts is None else batch.facts
-        for source, levels in zip(batch.sources, facts, strict=True):
-            yield [str(source), *(own[level] for own, level in zip(names, levels, strict=True))]
+        for levels in facts:
+            yield [own[level] for own, level in zip(names, levels, strict=True)]
 
 
-def _read_senders(path: Path) -> tuple[NDArray[np.int8], NDArray[np.uint32]]:
+def _read_senders(path: Path) -> NDArray[np.int8]:
     table = _read_table(path)
     facts = [
         [[*levels].index(row[name]) if row[name] else UNKNOWN for name, levels in FACTS.items()]
         for row in table
     ]
-    return np.array(facts, np.int8), np.array([int(row["source_hash"]) for row in table], np.uint32)
+    return np.array(facts, np.int8)
 
 
 def _write_table(path: Path, heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -141,8 +140,8 @@ def _read_corpus(folder: Path) -> Corpus:
     counts = load_npz(folder / "counts.npz").tocsr()
     if counts.shape != (len(messages), len(keys)) or len(table) != len(messages):
         raise ValueError
-    facts, sources = _read_senders(folder / "senders.tsv")
-    if len(sources) != len(messages):
+    facts = _read_senders(folder / "senders.tsv")
+    if len(facts) != len(messages):
         raise ValueError
     columns = defaultdict(list)
     for column in np.argsort(keys):
@@ -168,7 +167,6 @@ def _read_corpus(folder: Path) -> Corpus:
             names={},
             history=[],
             facts=facts[rows],
-            sources=sources[rows],
         )
         corpus.add(mails[rows], batch)
     return corpus

@@ -1,77 +1,129 @@
-"""Bring the arrays of an older model file up to the present format, in memory."""
-
-from typing import Any
+"""Check a saved model's arrays, and bring those of an older format up to the present one."""
 
 import numpy as np
 
+from spamnb.kinds.arrays import Bools
 from spamnb.kinds.calibrated import Calibrated
+from spamnb.kinds.kind import Kind
 from spamnb.kinds.sparse_counts import SparseCounts
 from spamnb.model.archive import Arrays
-from spamnb.model.lessons import Lessons, taught_only_when_doubtful
-from spamnb.score.curve import Sample
-from spamnb.score.evidence import (
-    MOST_REPETITION,
-    RELEASE_1,
-    Constants,
-    Curve,
-    repetition,
-    variety_matching,
-)
-from spamnb.score.meaning import SCALE
+from spamnb.model.lessons import RECORD, Lessons, new_records
+from spamnb.model.lookup import VERSION
+from spamnb.score import facts
+from spamnb.score.calibration import NO_SCORE
+from spamnb.score.constants import FEWEST_LESSONS
+
+NO_LONGER_KEPT = frozenset(["lesson_tokens"])
+"""Formats 2 and 3 kept some lessons' words together. They are not even read."""
+_FOR_EACH_LESSON = {
+    1: "digests labels sizes",
+    2: "digests labels sizes tokenizers taught scores scored vector_sizes",
+    3: "digests labels sizes tokenizers taught scores scored vector_sizes facts sources",
+    4: "records",
+}
+_OF_THE_DEFAULT_KIND = {
+    1: ["messages", "counts", "curve"],
+    2: ["messages", "counts", "curve"],
+    3: ["messages", "counts", "curve", "class_cells", "class_counts"],
+    4: [*Calibrated.learned, "curves", "class_cells", "class_counts"],
+}
+_COPY = 1  # format 3's source of a lesson whose text many others repeat
+_JUST_AFTER_THE_EARLIEST = 1.0
 
 
-def migrate(meta: dict[str, Any], arrays: Arrays) -> None:
-    """Change the description and the arrays in place."""
-    if meta["version"] < 2:
-        _from_format_1(meta, arrays)
-    if meta["version"] < 3:
-        _lessons_from_format_2(arrays)
-        if meta["settings"]["kind"] == "calibrated":
-            _calibrated_from_format_2(arrays, meta["settings"]["max_features"] is not None)
+def are_whole(arrays: Arrays, version: int, kind: Kind, classes: int) -> bool:
+    """Say whether a file has the arrays that its format and kind call for, in sizes that agree."""
+    if version not in _FOR_EACH_LESSON:
+        return False
+    of_lessons = [f"lesson_{name}" for name in _FOR_EACH_LESSON[version].split()]
+    is_default = isinstance(kind, Calibrated)
+    needed = ["keys", "lesson_columns", *of_lessons, *["lesson_vectors"] * (version > 1)]
+    if {*needed, *(_OF_THE_DEFAULT_KIND[version] if is_default else kind.learned)} - arrays.keys():
+        return False
+    counts_shape = len(arrays["keys"]), 2 if is_default and version > 2 else classes
+    return (
+        arrays["messages"].shape == (classes,)
+        and ("counts" not in arrays or arrays["counts"].shape == counts_shape)
+        and len({arrays[name].shape[:1] for name in of_lessons}) == 1
+        and (version < VERSION or arrays["lesson_records"].dtype == RECORD)
+    )
 
 
-def _from_format_1(meta: dict[str, Any], arrays: Arrays) -> None:
-    meta["tuning"] = {}
-    labels = arrays["lesson_labels"]
-    blank = Lessons.bare(len(labels))._replace(tokenizers=np.ones_like(labels)).arrays()
-    for name in ("digests", "labels", "sizes", "columns"):  # these were there from the start
-        del blank[f"lesson_{name}"]
-    arrays |= blank | {"constants": np.array(RELEASE_1), "meaning_curve": np.array(Curve())}
+def migrate(arrays: Arrays, version: int, kind: Kind) -> None:
+    """Change the arrays in place. The caller fits the curves."""
+    if version < VERSION:
+        lessons = _lessons(arrays, version)
+        if isinstance(kind, Calibrated):
+            arrays |= _default_kind(arrays, version, lessons).arrays()
+        arrays |= lessons.arrays()
 
 
-def _lessons_from_format_2(arrays: Arrays) -> None:
-    """Their senders were not recorded, so each lesson is taken to have a source of its own."""
-    blank = Lessons.bare(len(arrays["lesson_labels"])).arrays()
-    arrays |= {
-        name: blank[name] for name in ("lesson_handpicked", "lesson_sources", "lesson_facts")
-    }
-    lessons = Lessons.from_arrays(arrays)
-    arrays["lesson_sources"] = lessons.lots.astype(np.uint32)
-    arrays["lesson_handpicked"] = taught_only_when_doubtful(lessons)
+def _lessons(arrays: Arrays, version: int) -> Lessons:
+    """Make the records. The older formats counted every lesson, and knew no time."""
+    records = new_records(list(map(bytes, arrays["lesson_digests"])))
+    records["label"], records["columns"] = arrays["lesson_labels"], arrays["lesson_sizes"]
+    records["number"], records["counted"] = np.arange(len(records)), True
+    records["tokenizer"] = arrays.get("lesson_tokenizers", 1)
+    records["facts"] = arrays.get("lesson_facts", facts.UNKNOWN)
+    if version == 1:
+        return Lessons(records, arrays["lesson_columns"])
+    # What `learn` taught then outlasts a `train`, and gives way to any later act.
+    records["time"] = _JUST_AFTER_THE_EARLIEST * arrays["lesson_taught"]
+    (plain, with_meaning), scored = arrays["lesson_scores"].T, arrays["lesson_scored"].T
+    records["score"] = np.where(scored[0], plain, NO_SCORE)
+    records["meaning"] = np.where(scored[1], with_meaning - plain, NO_SCORE)
+    records["vector"] = arrays["lesson_vector_sizes"]
+    return Lessons(records, arrays["lesson_columns"], arrays["lesson_vectors"])
 
 
-def _calibrated_from_format_2(arrays: Arrays, selected_tokens: bool) -> None:
-    """Split the counts into sides and extra classes, and give the model a variety.
-
-    A sound model gets one that leaves its scores as they are. An upset one gets its true variety.
-    Its held-out scores then no longer describe it, so it starts again from the cautious curve.
-    """
-    counts, messages, kind = arrays["counts"], arrays["messages"], Calibrated()
+def _default_kind(arrays: Arrays, version: int, lessons: Lessons) -> Calibrated:
+    """Make the default kind's counts, and complete the records for it."""
+    kind, messages, records = Calibrated(), arrays["messages"], lessons.records
     kind.start(0, len(messages))
-    kind.messages, kind.counts = messages, counts
+    kind.messages, kind.counts = messages, arrays["counts"]
     if len(messages) > 2:
-        kind.extra = SparseCounts.from_dense(counts[:, 2:], first_label=2)
-        wanted = counts.sum(axis=1, dtype=np.int32) - counts[:, 1]
-        kind.counts = np.column_stack([wanted, counts[:, 1]])
-    kind.constants = Constants.from_saved(arrays["constants"].tolist())
-    kind.variety = np.array([np.count_nonzero(side) for side in kind.counts.T], float)
-    can_tell = kind.constants != RELEASE_1 and not selected_tokens
-    if can_tell and repetition(messages.tolist(), kind.variety.tolist()) > MOST_REPETITION:
-        arrays["lesson_scored"] = np.zeros_like(arrays["lesson_scored"])
-        no_scores = Sample(np.empty(0), np.empty(0))
-        kind.curve, kind.meaning_curve = no_scores.curve(), no_scores._replace(scale=SCALE).curve()
+        _part_the_classes(kind, arrays, version)
+        records["in_class"] = lessons.sides[0]
+    for side, own in enumerate(lessons.sides):
+        if version == 3:
+            _discount_copies(kind, side, own, own & (arrays["lesson_sources"] == _COPY), lessons)
+        counted = records[own & records["counted"]]
+        kind.side_sizes[side] = len(counted)
+        rows, told = np.nonzero(counted["facts"] != facts.UNKNOWN)
+        np.add.at(kind.fact_counts[:, :, side], (told, counted["facts"][rows, told]), 1)
+    # The saved scores lack the facts.
+    records["score"] += sum(map(facts.weigh, kind.fact_counts.tolist(), records["facts"].T))
+    was_called_spam = records["score"] > arrays["curve"][1]
+    is_scored_act = (records["time"] > 0) & (records["score"] != NO_SCORE)
+    records["corrected"] = is_scored_act & (was_called_spam != lessons.sides[1])
+    return kind
+
+
+def _part_the_classes(kind: Calibrated, arrays: Arrays, version: int) -> None:
+    """Give every wanted class, ham too, counts of its own beside those of the two sides."""
+    if version == 3:
+        extra = SparseCounts(arrays["class_cells"], arrays["class_counts"])
+        left = np.maximum(kind.counts[:, 0] - extra.totals(len(kind.counts)), 0)
+        ham = SparseCounts.from_dense(left.astype(np.int32)[:, None])
+        cells, counts = np.r_[ham.cells, extra.cells], np.r_[ham.counts, extra.counts]
+        kind.by_class = SparseCounts(np.sort(cells), counts[np.argsort(cells)])
     else:
-        kind.variety = np.array(variety_matching(messages.tolist(), kind.variety.sum()))
-        kind.curve, kind.meaning_curve = Curve(*arrays["curve"]), Curve(*arrays["meaning_curve"])
-    kind.scored_sizes = kind.sizes
-    arrays |= kind.arrays()
+        spam = kind.counts[:, 1].copy()
+        kind.counts[:, 1] = 0
+        kind.by_class = SparseCounts.from_dense(kind.counts)
+        kind.counts = np.column_stack([kind.counts.sum(axis=1, dtype=np.int32), spam])
+    kind.class_sizes = kind.messages * (np.arange(len(kind.messages)) != 1)
+
+
+def _discount_copies(
+    kind: Calibrated, side: int, own: Bools, copies: Bools, lessons: Lessons
+) -> None:
+    """Take a side's copies, beyond the first few, out of its counts, as format 3 did in scoring.
+
+    Their tokens are not known, but a count that exceeds the other lessons must include them. Only
+    some copies may have such a token, so it stays in at least a quarter of the others.
+    """
+    surplus = np.flatnonzero(copies)[FEWEST_LESSONS:]
+    others, counts = own.sum() - len(surplus), kind.counts[:, side]
+    counts[counts > others] = np.maximum(counts[counts > others] - len(surplus), others // 4)
+    lessons.records["counted"][surplus] = False

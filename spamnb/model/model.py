@@ -1,6 +1,6 @@
 """A trained model: a kind, with the vocabulary and classes that give its arrays meaning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,18 +15,20 @@ from spamnb.errors import SpamnbError
 from spamnb.kinds import KINDS
 from spamnb.kinds.arrays import Features, Floats, log_sum_exp
 from spamnb.kinds.calibrated import Calibrated
+from spamnb.kinds.counting import Counting
 from spamnb.kinds.kind import Kind
+from spamnb.meaning.density import Densities
 from spamnb.model import archive, atomic
-from spamnb.model.lessons import ONLY_FOR_LEARNING, Lessons
-from spamnb.model.migration import migrate
+from spamnb.model.lessons import FORGET, NO_LABEL, ONLY_FOR_LEARNING, Act, Lessons
+from spamnb.model.lookup import VERSION
+from spamnb.model.migration import NO_LONGER_KEPT, are_whole, migrate
 from spamnb.model.settings import Settings, check_class_name
-from spamnb.score.meaning import Density
-from spamnb.score.verdict import Cutoffs, Result, Tuning, VerdictRule
+from spamnb.score.calibration import Sample
+from spamnb.score.total import Curve
+from spamnb.score.verdict import Cutoffs, Result, Tuning, VerdictRule, probability
 from spamnb.stores.reader import Mail
 from spamnb.tokens import tokenizer
 
-# Of each side. The spare ones come back when newer lessons are forgotten.
-VECTORS_SEARCHED, VECTORS_KEPT = 5_000, 6_000
 _UNTUNED = Tuning()
 
 
@@ -53,28 +55,53 @@ class Model:
         """The spam cut-off and the ham cut-off: the kind's own, or those that `tune` saved."""
         return self.tuning.applied(self.kind.policy).cutoffs
 
+    @property
+    def counted(self) -> dict[str, int]:
+        """How many of the lessons are in the counts: of wanted mail as ham, and of spam."""
+        counted = self.kind.counted if isinstance(self.kind, Counting) else self.kind.messages
+        return dict(zip(self.classes, counted.tolist(), strict=False))
+
+    def acts(self, digests: Sequence[bytes]) -> list[Act | None]:
+        """The last thing that was taught of each of these messages, if anything was."""
+        rows, names = self.lessons.rows_of(digests), (*self.classes, FORGET)
+        found = iter(self.lessons.records[rows[rows >= 0]][list(Act._fields)].tolist())
+        records = (next(found) if row >= 0 else None for row in rows)
+        return [record and Act(names[record[0]], *record[1:]) for record in records]
+
     def labels_by_digest(self) -> dict[bytes, str]:
         """The class of each learned message, by its identity."""
-        labels = self.lessons.labels.tolist()
-        return {digest: self.classes[labels[at]] for digest, at in self.lessons.positions().items()}
+        pairs = self.lessons.records[["digest", "label"]].tolist()
+        return {digest: self.classes[label] for digest, label in pairs if label != NO_LABEL}
 
     def verdict_rule(self, cutoffs: Cutoffs) -> VerdictRule:
         policy = self.tuning.applied(self.kind.policy)
         return VerdictRule(policy, self.classes, self.kind.messages.tolist(), cutoffs)
 
     def recall_vectors(self) -> None:
-        """Give the kind the vectors of the newest lessons, and drop those of the oldest."""
-        lessons, kind = self.lessons, self.kind
-        if not (self.settings.encoder and isinstance(kind, Calibrated)):
-            return
-        kept = lessons.newest(lessons.vector_sizes > 0, VECTORS_KEPT)
-        self.lessons = lessons._replace(
-            vectors=lessons.vectors_of(kept).ravel(), vector_sizes=lessons.vector_sizes * kept
-        )
-        searched, is_spam = lessons.newest(kept, VECTORS_SEARCHED), lessons.labels == 1
-        ham, spam = (Density(lessons.vectors_of(searched & side)) for side in (~is_spam, is_spam))
-        enough = min(len(ham), len(spam)) >= kind.policy.fewest_messages
-        kind.densities = (ham, spam) if enough else None
+        """Give the kind the densities of the lessons' vectors."""
+        if self.settings.encoder and isinstance(self.kind, Calibrated):
+            self.kind.densities = Densities.of(*self.lessons.vectors_by_side())
+
+    def refit(self) -> None:
+        """Fit the curves again. Call it after any change to the lessons or the tuning."""
+        kind, lose, cutoff = self.kind, self.tuning.lose, None
+        if isinstance(kind, Calibrated):
+            self.recall_vectors()
+            kind.curve = self.lessons.sample(with_meaning=False).curve()
+            kind.meaning_curve = self.lessons.sample(with_meaning=bool(kind.densities)).curve()
+            cutoff = lose and self.cutoff_losing(lose)
+        if lose is not None:  # another kind keeps the wish for a later model
+            self.tuning = self.tuning._replace(spam_cutoff=cutoff)
+
+    def calibration(self) -> tuple[Sample, Curve]:
+        """The sample and the curve by which a model of the default kind gives its verdicts."""
+        assert isinstance(self.kind, Calibrated), "no other kind keeps scores"
+        return self.lessons.sample(bool(self.kind.densities)), self.kind.meaning_curve
+
+    def cutoff_losing(self, percent: float) -> float:
+        """The spam cut-off that is expected to lose this percentage of ham."""
+        sample, curve = self.calibration()
+        return probability(curve.log_odds(sample.threshold(percent / 100)))
 
     def classify(self, raw: bytes, cutoffs: Cutoffs) -> Result:
         ((_, result),) = self.classify_all([Mail("", raw)], cutoffs)
@@ -119,6 +146,7 @@ class Model:
             "settings": self.settings.explicit().to_save(),
             "classes": self.classes,
             "tuning": self.tuning._asdict(),
+            "newest_time": self.lessons.newest_time,
         }
         arrays = {"keys": self.keys, **self.kind.arrays(), **self.lessons.arrays()}
         atomic.replace(path, partial(archive.write, meta=meta, arrays=arrays), keep_old_as)
@@ -127,27 +155,29 @@ class Model:
     def load(cls, path: str, lessons: bool = True) -> "Model":
         """Open a saved model of any released format. Without `lessons`, it is for scoring only."""
         unread = frozenset() if lessons else ONLY_FOR_LEARNING
-        meta, arrays = archive.read(path, skip=unread)
-        arrays |= {name: Lessons.bare().arrays()[name] for name in unread}
-        with suppress(KeyError, TypeError, ValueError, IndexError):
-            if meta["tokenizer"] > tokenizer.VERSION or meta["settings"]["kind"] not in KINDS:
-                raise archive.too_new(path)
-            migrate(meta, arrays)
-            with suppress(SpamnbError):  # a bad setting or class name is damage too
-                return cls._from_saved(meta, arrays)
-        raise archive.damaged(path)
-
-    @classmethod
-    def _from_saved(cls, meta: dict[str, Any], arrays: archive.Arrays) -> "Model":
-        settings = Settings.from_saved(meta["settings"])
-        classes = tuple(map(check_class_name, meta["classes"]))
-        kind, keys = settings.new_kind(), arrays["keys"]
+        meta, arrays = archive.read(path, skip=unread | NO_LONGER_KEPT)
+        arrays |= {name: Lessons().arrays()[name] for name in unread}
+        settings, classes, tuning = _checked_description(meta, path)
+        kind = settings.new_kind()
+        if not are_whole(arrays, meta["version"], kind, len(classes)):
+            raise archive.damaged(path)
+        migrate(arrays, meta["version"], kind)
         kind.restore(arrays)
-        shape = len(keys), 2 if isinstance(kind, Calibrated) else len(classes)
-        counts_fit = "counts" not in arrays or arrays["counts"].shape == shape
-        if not counts_fit or kind.messages.shape != (len(classes),):
-            raise ValueError("the arrays do not match")
-        lessons, tuning = Lessons.from_arrays(arrays), Tuning(**meta["tuning"])
-        model = cls(settings, classes, Vocabulary(keys), kind, lessons, tuning)
+        vocabulary = Vocabulary(arrays["keys"])
+        model = cls(settings, classes, vocabulary, kind, Lessons.from_arrays(arrays), tuning)
+        if meta["version"] < VERSION:
+            model.refit()
         model.recall_vectors()
         return model
+
+
+def _checked_description(
+    meta: dict[str, Any], path: str
+) -> tuple[Settings, tuple[str, ...], Tuning]:
+    with suppress(KeyError, TypeError):
+        if meta["tokenizer"] > tokenizer.VERSION or meta["settings"]["kind"] not in KINDS:
+            raise archive.too_new(path)
+        with suppress(SpamnbError):  # a bad setting or class name is damage too
+            classes = tuple(map(check_class_name, meta["classes"]))
+            return Settings.from_saved(meta["settings"]), classes, Tuning(**meta.get("tuning", {}))
+    raise archive.damaged(path)

@@ -1,30 +1,31 @@
-"""Categorical Naive Bayes over a few facts about the sender. It needs no NumPy."""
+"""Evidence from a few facts about the sender, by categorical Naive Bayes."""
 
 import math
 from collections.abc import Sequence
+
+from spamnb.score.constants import FACT_ALPHA, FACT_WEIGHT
+from spamnb.score.observed import Number, Observed
 
 UNKNOWN = -1
 """The level of a fact that cannot be told. It is not counted, and is no evidence."""
 FACTS, LEVELS = 8, 4
 """How many facts a model counts, and the most levels that one has."""
-_ALPHA = 2.0
 
 
-def log_ratio(counts: Sequence[Sequence[int]], level: int, left_out: int | None = None) -> float:
-    """How much likelier one fact's level is in spam than in wanted mail, as a logarithm.
+def evidence(message: Observed) -> Number:
+    """What all the facts add to a message's score."""
+    return sum(map(weigh, message.fact_counts, message.facts))
 
-    `counts` has the wanted mail and the spam at each level. `left_out` is the side, 0 or 1, whose
-    counts include this very message.
-    """
-    if level == UNKNOWN:
+
+def weigh(counts: Sequence[Sequence[int]], level: Number) -> Number:
+    """What one fact adds. `counts` has the wanted mail and the spam at each of its levels."""
+    if not isinstance(level, int):  # an array, for many messages
+        return sum(weigh(counts, each) * (level == each) for each in range(LEVELS))
+    all_wanted, all_spam = map(sum, zip(*counts, strict=True))
+    if level == UNKNOWN or not (all_wanted and all_spam):
         return 0.0
-    table = [list(row) for row in counts]
-    if left_out is not None and table[level][left_out]:
-        table[level][left_out] -= 1
-    here, totals = table[level], [sum(side) for side in zip(*table, strict=True)]
-    if not all(totals):
-        return 0.0
-    levels = sum(map(any, table))
-    wanted, spam = ((here[side] + _ALPHA) / (totals[side] + _ALPHA * levels) for side in (0, 1))
+    here, smoothing = counts[level], FACT_ALPHA * sum(map(any, counts))
+    wanted = (here[0] + FACT_ALPHA) / (all_wanted + smoothing)
+    spam = (here[1] + FACT_ALPHA) / (all_spam + smoothing)
     # No evidence toward a side that never saw the level, which smoothing would favour if tiny.
-    return math.log(spam / wanted) if here[spam > wanted] else 0.0
+    return FACT_WEIGHT * math.log(spam / wanted) if here[spam > wanted] else 0.0

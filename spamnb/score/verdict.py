@@ -7,6 +7,8 @@ from typing import NamedTuple
 from spamnb.errors import SpamnbError
 
 HAM, SPAM, UNSURE = "ham", "spam", "unsure"
+LABEL_BITS = 16
+"""A class's number fits in so many bits. Ham is 0, and spam is 1."""
 
 
 class Policy(NamedTuple):

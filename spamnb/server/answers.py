@@ -9,7 +9,8 @@ from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
 from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, header_length, stamp
-from spamnb.model.corrections import FORGET, counting
+from spamnb.model.corrections import counting
+from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.server import protocol

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from spamnb.corpus.vocabulary import best
 from spamnb.errors import SpamnbError
-from spamnb.model import atomic, calibration, corrections
+from spamnb.model import atomic, corrections, recording
 from spamnb.model.archive import missing
 from spamnb.model.atomic import writers_lock
-from spamnb.model.corrections import FORGET, Change, counting
+from spamnb.model.corrections import Change, counting
+from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
-from spamnb.model.older_lessons import older_lessons, rename
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 from spamnb.teaching import earlier_models, journal
@@ -75,7 +75,7 @@ def _teach(path: str, mails: Iterable[Mail], jobs: int, keep_corrections: bool) 
     with closing(Snapshot(path)) as saved, closing(Pending(path, jobs)) as pending:
         # The model that a running `train` makes may not know what this one does.
         keep_all, generation = journal.is_open(path), saved.generation
-        pending.read(mails, saved.needs, saved.labels, keep_all, older_lessons(saved.model))
+        pending.read(mails, saved.needs, saved.labels, keep_all)
         changes: list[Change] = []
         while True:
             saved.refresh()
@@ -102,7 +102,6 @@ def _apply(saved: Snapshot, pending: Pending, chunk: list[bytes]) -> list[Change
     """Give these messages their labels, and save the model. Call with the writers' lock held."""
     if not chunk:
         return []
-    rename(saved.model, pending.take_older_identities(chunk))
     changes = corrections.apply(saved.model, pending.corpus(chunk, saved.needs, saved.labels))
     saved.save()
     return changes
@@ -121,8 +120,8 @@ def prune(path: str, min_count: int, max_tokens: int | None) -> tuple[int, int]:
         if not kept.all():
             if not kept.any():
                 raise SpamnbError("that would drop every token; lower --min-count")
-            corrections.keep_tokens(model, kept)
-            calibration.refit(model)
+            recording.keep_tokens(model, kept)
+            model.refit()
             kept_as = earlier_models.place_for(path, sound=True)
             with earlier_models.making_room(path, kept_as):
                 model.write(path, kept_as)

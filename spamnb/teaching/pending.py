@@ -9,7 +9,7 @@ from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
 from spamnb.frozen.identity import identities
 from spamnb.model import atomic
-from spamnb.model.corrections import FORGET
+from spamnb.model.lessons import FORGET
 from spamnb.model.settings import check_class_name
 from spamnb.stores.reader import Mail
 from spamnb.teaching.spool import read_mails, write_mail

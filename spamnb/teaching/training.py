@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.kinds.counting import Counting
-from spamnb.model import calibration, corrections, older_lessons
+from spamnb.model import corrections, older_lessons
 from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
 from spamnb.score.verdict import Tuning
@@ -36,7 +36,7 @@ def install(model: Model, path: str, journal: Journal | None = None) -> Replaced
                 lacks = older_lessons.count_lacking(old, model)
                 if model.tuning == Tuning():
                     model.tuning = old.tuning
-                    calibration.refit(model)
+                    model.refit()
             except SpamnbError:
                 lacks = None
             replaced = Replaced(earlier_models.place_for(path, sound=lacks is not None), lacks)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
+from spamnb.kinds.calibrated import Calibrated
 from spamnb.meaning.source import Source
-from spamnb.model import calibration
 from spamnb.model.archive import missing
 from spamnb.model.atomic import writers_lock
 from spamnb.model.forecast import Forecast, sample_log_odds
 from spamnb.model.model import Model
-from spamnb.score.curve import USUAL_LOSS
+from spamnb.score.constants import USUAL_LOSS
 from spamnb.score.verdict import Cutoffs, Tuning
 
 _LOSSES = 0.01, 0.05, 0.1, 100 * USUAL_LOSS, 0.5, 1.0, 2.0
@@ -39,7 +39,7 @@ class Costs(NamedTuple):
 
 def costs(model: Model) -> Costs:
     """Work out what a range of cut-offs, the present one among them, would cost."""
-    if not calibration.calibrating(model):
+    if not isinstance(model.kind, Calibrated):
         return Costs([], 0, 0, [_keeps_no_scores(model)])
     ham, spam = sample_log_odds(model)
     warnings = []
@@ -60,7 +60,7 @@ def costs(model: Model) -> Costs:
     by_default = model.cutoffs[0] == model.kind.policy.cutoffs[0]
     now = tuning.lose or (100 * USUAL_LOSS if by_default else None)
     losses = sorted({*_LOSSES, now or _LOSSES[0]})
-    choices = [choice(lose, calibration.cutoff_losing(model, lose), lose == now) for lose in losses]
+    choices = [choice(lose, model.cutoff_losing(lose), lose == now) for lose in losses]
     if now is None:
         choices.append(choice(None, model.cutoffs[0], present=True))
     return Costs(sorted(choices, key=lambda one: -one.spam_cutoff), len(ham), len(spam), warnings)
@@ -80,7 +80,7 @@ def choose(path: str, cutoffs: Cutoffs, lose: float | None, afresh: bool) -> Mod
         spam, ham = cutoffs
         cutoffs.resolve(model.kind.policy)
         tuning = Tuning() if afresh else model.tuning
-        if lose is not None and not calibration.calibrating(model):
+        if lose is not None and not isinstance(model.kind, Calibrated):
             raise SpamnbError(_keeps_no_scores(model))
         if lose is not None or spam is not None:
             tuning = tuning._replace(spam_cutoff=spam, lose=lose)
@@ -112,6 +112,6 @@ def _edit(path: str, change: Callable[[Model], None]) -> Model:
     with writers_lock(path):
         model = Model.load(path)
         change(model)
-        calibration.refit(model)
+        model.refit()
         model.write(path)
     return model

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import spamnb
-from spamnb.model import calibration, kept_tokens
+from spamnb.model import kept_tokens
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail
 from spamnb.teaching import learning

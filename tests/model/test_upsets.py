@@ -10,7 +10,7 @@ import pytest
 import spamnb
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
-from spamnb.model import calibration, corrections
+from spamnb.model import corrections
 from spamnb.model.fitting import fit
 from spamnb.model.forecast import Rate, forecast
 from spamnb.model.model import Model

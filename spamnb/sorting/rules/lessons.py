@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spamnb.model.corrections import FORGET
+from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.life import Lesson, Reason
 

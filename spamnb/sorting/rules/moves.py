@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.mail.headers import Header
-from spamnb.model.corrections import FORGET
+from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting import traces
 from spamnb.sorting.accounts import account

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.mail.headers import header_of
-from spamnb.model.corrections import FORGET
 from spamnb.model.fitting import Misfiled
+from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import correspondents, roles, traces
 from spamnb.sorting.accounts.account import SEEN

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from spamnb.history.record import Entry
-from spamnb.model.corrections import FORGET
+from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED

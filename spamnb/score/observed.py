@@ -1,0 +1,73 @@
+"""What the blocks of evidence are given: a comparison, and what the model knows of a message."""
+
+import math
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from spamnb.score.constants import FEWEST_LESSONS, LEAN
+
+Number = Any
+"""A float for one message or token, or an array for many."""
+
+
+class Comparison(NamedTuple):
+    """One class against the rest: spam against wanted mail, or a wanted class the other ones."""
+
+    inside: int
+    outside: int
+    """The counted lessons of the class, and of the rest."""
+    size_ratio: float
+    """R: how many times larger the rest is taken to be."""
+    alpha: float
+
+    @classmethod
+    def of_spam(cls, counted: Sequence[int], alpha: float) -> "Comparison":
+        """Compare spam with wanted mail.
+
+        R is a square root, because a side also grows by mail of a new kind, which makes its old
+        words no rarer.
+        """
+        wanted, spam = counted
+        return cls(spam, wanted, math.sqrt(max(wanted, 1) / max(spam, 1)), alpha)
+
+    @classmethod
+    def of_class(cls, label: int, sizes: Sequence[int], alpha: float) -> "Comparison":
+        """Compare one wanted class with the others. Spam's size among `sizes` is 0."""
+        inside, outside = sizes[label], sum(sizes) - sizes[label]
+        return cls(inside, outside, max(outside, 1) / max(inside, 1), alpha)
+
+    @property
+    def trust(self) -> float:
+        """From 0 with no mail on one side, to 1 once both have enough for verdicts."""
+        return min(self.outside, self.inside, FEWEST_LESSONS) / FEWEST_LESSONS
+
+    @property
+    def lean(self) -> float:
+        """How far every score leans toward the class because of the sizes alone."""
+        return -LEAN * self.trust * math.log(self.size_ratio)
+
+
+class TokenSums(NamedTuple):
+    """What a token says; or, as a list in each field, the sums over each section's tokens."""
+
+    weighted: Number
+    """Its log ratio times its weight."""
+    weight: Number
+    side: Number
+    """1 if only the class has seen it, and -1 if only the rest has."""
+    known: Number
+
+
+class Observed(NamedTuple):
+    """One message, with `math`; or many, with `numpy`."""
+
+    maths: ModuleType
+    comparison: Comparison
+    tokens: TokenSums
+    facts: Sequence[Number] = ()
+    """Its level of each fact about the sender."""
+    fact_counts: Sequence[Sequence[Sequence[int]]] = ()
+    """The counted lessons, by fact, level and side."""
+    nearness: Number = 0.0
+    """The log ratio of spam's density to wanted mail's, at its vector."""
