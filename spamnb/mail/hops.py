@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spamnb.mail.domains import site
 
-_CLAUSES = r"(?:from (\S++)(.*?))?(?:(?:^| )by ([\w.-]++)(?: \([^)]*+\))*+(?: with (\w++))?|$)"
+_CLAUSES = r"(?:from (\S++)(.*?))?(?:(?:^| )by ([\w.-]++)(?>(?: \([^)]*+\))*)(?: with (\w++))?|$)"
 _ADDRESS = r"(?<![\w.-])(?:\d++(?:\.\d++){3}(?![\w.-])|[\da-f]{0,4}+:[\da-f]{0,4}+:[\da-f:]*+)"
 _PRIVATE = r"(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.|(?:0*:)+1$|f[cde]\w\w:"
 _DELIVERY = ("lmtp", "pop", "imap")  # the last two are fetchmail's and getmail's

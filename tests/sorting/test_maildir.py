@@ -171,7 +171,7 @@ def test_a_store_with_tags_is_refused(cli, tmp_path, marker, maildir):
     (store / marker).parent.mkdir(exist_ok=True)
     (store / marker).touch()
     for given in (store, store / maildir):
-        cli("sort", given).assert_refused("tags", "notmuch", "docs/hosts.md")
+        cli("sort", given).assert_refused("tags", "notmuch", "docs/notmuch.md")
     assert list(tmp_path.iterdir()) == [store]
 
 

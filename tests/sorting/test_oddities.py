@@ -237,8 +237,9 @@ def test_a_failed_login_runs_the_users_command_once(
     told = tmp_path / "told"
     option = "--on-login-failure", f"cat >>{told}"
     assert cli("sort", *user.arguments, *option, "--save", "h").status == 0
-    relay.rewrite = lambda line: b"* BYE Closed for repairs\r\n"
-    assert (cli("sort", "h").status, told.exists()) == (3, False)
+    for other in ("* BYE Closed", "* BYE AccessTokenExpired", "Subject: account suspended"):
+        relay.intercept = first(1, "LIST", Reply(untagged=other, hangs_up=True))
+        assert (cli("sort", "h").status, told.exists()) == (3, False)
     for times in (1, 2):
         relay.behave()
         relay.intercept = lambda command: Reply(reply) if command.verb in verbs else None

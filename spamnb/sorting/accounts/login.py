@@ -7,7 +7,7 @@ import socket
 import ssl
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
@@ -33,16 +33,16 @@ _PASSING_TROUBLE = re.compile(
     r"|(?:too many|maximum number of)[\w ]* (?:connections|sessions)|temporar|exceeded .* limits"
 )
 """What servers say when the same command may well work later."""
-_DAILY_LIMIT = r"(?i)exceeded .* limits|bandwidth|fetch failed: \[OVERQUOTA"
-_TOO_FAST = r"(?i)throttl|rate limit|too many [\w ]*(?:commands|requests|connections|sessions)"
-_LOGIN_IS_VOID = (
-    r"(?i)not connected|token ?expired|\[(?:EXPIRED|AUTH\w+FAILED|CONTACTADMIN)"
-    r"|account (?:is |has been )?(?:disabled|suspended|locked)"
+_DAILY_LIMIT = r"(?i)exceeded .* limits|bandwidth limit|fetch failed: \[OVERQUOTA"
+_NOT_NOW = (
+    r"(?i)throttled|rate limit|too many [\w ]*(?:commands|requests|connections|sessions)"
+    r"|token ?expired|\[(?:EXPIRED|AUTHENTICATIONFAILED)"
 )
+_NO_MAILBOX = r"(?i)but not connected|CONTACTADMIN|account [\w ]*(?:disabled|suspended|locked)"
 """These three are what servers say when they refuse the whole account."""
 _NOT_IMAP = r"unexpected (?:tagged )?response|unterminated line"
 """How the library says that a line is no answer of IMAP's."""
-_QUOTED = r"""\[?\bb(['"])((?:\\.|.)*?)\1\]?"""
+_QUOTED = r"""\[?\bb(['"])((?:\\.|[^\\])*?)\1\]?"""
 """Bytes, as Python shows them in the library's errors."""
 _TOKEN_CURE = (
     "if it lasts, authorise the token's program again, and check its scope and that IMAP is on. "
@@ -96,7 +96,7 @@ class Login:
     ) -> None:
         self.server, self._command, self._xoauth2 = Server.parse(url), password_command, xoauth2
         self._authorities, self._secret = authorities, ""
-        self._client: Client | None = None
+        self._last_lines: Sequence[bytes] = ()
 
     def connect(self) -> Client:
         """Log in. Each way has its own connection, since a server may hang up on a refusal."""
@@ -131,7 +131,7 @@ class Login:
         server, context = self.server, self._tls_context()
         implicit = server.scheme == "imaps"
         try:
-            self._client = client = Client(
+            client = Client(
                 server.host,
                 server.port,
                 ssl=implicit,
@@ -141,6 +141,7 @@ class Login:
         except IMAPClientError as error:  # its greeting turned us away
             raise IMAPClientAbortError(error) from None
         cleanup.callback(client.hang_up)
+        self._last_lines = client.last_lines
         # The library sends some commands in two pieces, and each would wait 40 ms.
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if not implicit:
@@ -216,19 +217,15 @@ class Login:
     def _failure(self, where: str, error: Exception) -> SpamnbError:
         """Tell a refusal of the account from one of a command, and both from a lost connection."""
         answer = f"{where} answered: {self.quote(error)}"
-        if re.search(_DAILY_LIMIT, str(error)):
-            return failures.AccountRefused(
-                f"{answer}; that is a daily limit, so try again in 24 hours"
-            )
-        if re.search(_TOO_FAST, str(error)):
-            return failures.AccountRefused(f"{answer}; try again in a few minutes")
-        if re.search(_LOGIN_IS_VOID, str(error)):
-            cure = "check that IMAP is switched on, the mailbox's name, and any token's scope"
-            return failures.NotLoggedIn(
-                f"{answer}; try again in a few minutes, and if it lasts, {cure}"
-            )
         if re.search(_NOT_IMAP, str(error)):  # the rest of that answer is still on its way
             return TryLater(self._not_understood(where, error))
+        if re.search(_DAILY_LIMIT, str(error)):
+            return failures.AccountRefused(f"{answer}; try again in 24 hours")
+        if re.search(_NOT_NOW, str(error)):
+            return failures.AccountRefused(f"{answer}; try again in a few minutes")
+        if re.search(_NO_MAILBOX, str(error)):
+            cure = "check that IMAP is switched on, the mailbox's name, and any token's scope"
+            return failures.NotLoggedIn(f"{answer}; try again soon, and if it lasts, {cure}")
         if isinstance(error, OSError | IMAPClientAbortError):
             cure = "check the network, the port, and whether it is imaps:// or imap://"
             return TryLater(f"no connection to {where}: {self.quote(error)}; {cure}")
@@ -238,11 +235,7 @@ class Login:
 
     def _not_understood(self, where: str, error: Exception) -> str:
         """Quote the line that holds what the library's error quotes, or else the last one."""
-        lines = (
-            [each.decode(errors="replace") for each in self._client.last_lines]
-            if self._client
-            else []
-        )
+        lines = [each.decode(errors="replace") for each in self._last_lines]
         piece = next((found[2] for found in re.finditer(_QUOTED, str(error))), "")
         line = self.quote(next((each for each in lines if piece in each), piece or error))
         cure = "if it lasts, check the port, or tell the server's administrator"

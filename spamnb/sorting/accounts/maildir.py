@@ -56,7 +56,7 @@ class Maildirs:
                 if lieer or folders == 1:
                     raise SpamnbError(
                         f"{self.name} sorts its mail by tags, and `sort` needs folders; "
-                        "use the notmuch recipe in the guide to hosted mail (docs/hosts.md)"
+                        "use the recipe for notmuch in docs/notmuch.md"
                     )
 
     def disconnect(self) -> None:
