@@ -84,6 +84,7 @@ def history(state: State, raw: bytes) -> SenderHistory:
     (address,) = _addresses(header, b"from")
     plain = _untagged(address)
     is_own_address = plain in map(_untagged, own) or last(Contact.OWN_ADDRESS, plain) > NEVER
+    others = set(_addresses(header, b"reply-to")) - {address}
     return SenderHistory(
         written_to=last(Contact.WRITTEN_TO, address),
         rescued=max(last(Contact.RESCUED, sender), last(Contact.RESCUED_ADDRESS, address)),
@@ -91,6 +92,7 @@ def history(state: State, raw: bytes) -> SenderHistory:
         junked_unread=last(Contact.JUNKED_UNREAD, sender),
         answered=sent(_ids(header, b"in-reply-to", b"references")),
         acts=state.messages.acts_on(digest_of(sender)),
+        replies_go_to_a_friend=any(last(Contact.WRITTEN_TO, each) > NEVER for each in others),
         is_own_address=is_own_address,
         is_own_message=is_own_address and sent(_ids(header, b"message-id")) > NEVER,
         encloses_own_message=encloses_own_message,

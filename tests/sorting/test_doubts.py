@@ -1,19 +1,30 @@
 """Mail on which the first verdict is not the last: the second look, and the unsure folder."""
 
+import math
+
 import pytest
 
+import spamnb
 from spamnb.sorting.steps import judge
 from tests.sorting.conftest import kinds, label_of, lessons, only
-from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam
+from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam, variant
+from tests.support import UNSURE
 
 pytestmark = pytest.mark.usefixtures("settled_in")
 
 
 @pytest.fixture
-def campaign(user, an_unsure):
-    """Delivers so many copies of a message on which the model is unsure."""
-    raw = an_unsure()
-    return lambda count: [user.deliver(raw + b"-" * (n + 1)) for n in range(count)]
+def campaign(user, cli):
+    """Delivers so many copies of a message, with cut-offs that leave the model unsure of them."""
+
+    def deliver(count):
+        copies = [user.deliver(variant(UNSURE)) for _ in range(count)]
+        odds = [math.exp(spamnb.load().classify(raw).log_odds) for raw in copies]
+        ham, spam = (each / (1 + each) for each in (min(odds) / 1.1, max(odds) * 1.1))
+        cli("tune", "--ham-cutoff", ham, "--spam-cutoff", spam)
+        return copies
+
+    return deliver
 
 
 @only("maildir", "imap")

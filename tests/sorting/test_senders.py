@@ -69,6 +69,8 @@ def test_one_address_for_everyone_is_told_apart_by_the_site_in_reply_to(user, ar
     for desk in range(2):
         junk(sent_by(a_ham, service, f"desk{desk}@mail{desk}.refunds.example"), SEEN)
     assert arrives(sent_by(a_ham, service, "desk@refunds.example")) == "Junk"
+    user.add("Sent", letter("friend@refunds.example"), SEEN)
+    assert arrives(sent_by(a_ham, service, "friend@refunds.example")) == "INBOX"
     assert arrives(sent_by(a_ham, service, "nora@work.example")) == "INBOX"
     request = sent_by(a_spam, service, "nora@work.example")
     assert arrives(request) == "Junk"

@@ -22,6 +22,8 @@ class SenderHistory(NamedTuple):
     """When the user sent a message that this one answers."""
     acts: Sequence[Reason | None] = ()
     """Newest first: the reason for a junking or a held rescue, or None for mail that is kept."""
+    replies_go_to_a_friend: bool = False
+    """Whether the user has written to the address in Reply-To."""
     is_own_address: bool = False
     is_own_message: bool = False
     encloses_own_message: bool = False
@@ -56,4 +58,5 @@ def is_unwanted(history: SenderHistory) -> bool:
     needed = _IF_ONCE_KEPT if None in history.acts else _JUNKINGS_TO_FILE
     if history.written_to > NEVER:
         running = [act for act in running if act != Reason.JUNKED_UNREAD]
-    return len(running) >= needed and not (history.is_own_address or protection(history))
+    is_spoken_for = history.is_own_address or history.replies_go_to_a_friend or protection(history)
+    return len(running) >= needed and not is_spoken_for
