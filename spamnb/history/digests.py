@@ -4,16 +4,16 @@ A digest is known by its body. Servers add to a header, and anyone can copy one.
 """
 
 import os
-from pathlib import Path
 
 from spamnb.frozen.identity import digest, normalise
-from spamnb.model import atomic
 
 _MOST_KEPT = 1_000
 
 
 def remember(model: str, raw: bytes) -> None:
     """Record a digest, before it is delivered."""
+    from spamnb.model import atomic  # `filter` imports this module, and must start quickly
+
     kept = [*_known(model), _name(raw)][-_MOST_KEPT:]
     atomic.replace(_path(model), lambda file: file.write(b"\n".join(kept)))
 
@@ -28,7 +28,10 @@ def _name(raw: bytes) -> bytes:
 
 
 def _known(model: str) -> list[bytes]:
-    return Path(_path(model)).read_bytes().split() if os.path.exists(_path(model)) else []
+    if not os.path.exists(_path(model)):
+        return []
+    with open(_path(model), "rb") as file:
+        return file.read().split()
 
 
 def _path(model: str) -> str:
