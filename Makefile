@@ -40,6 +40,7 @@ bench: $(VENV)/installed-test corpora
 	$(BIN)/python -m benchmarks.delivery
 	$(BIN)/python -m benchmarks.server
 	$(BIN)/python -m benchmarks.sorting
+	$(BIN)/python -m benchmarks.second_look
 	$(BIN)/python -m benchmarks.folders
 
 # The compat mode is a plain path entry, which adds nothing to each start of the filter.

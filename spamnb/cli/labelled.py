@@ -29,13 +29,14 @@ class GivenMail(NamedTuple):
     spam: Sequence[str]
     classes: Sequence[str]
     texts: GivenTexts | None
+    keep_duplicates: bool
 
     def read(self, reader: Reader) -> tuple[list[str], Iterable[Mail]]:
         """The classes that are known beforehand, and the mail."""
         if not (self.texts and self.texts.tables):
             paths = self.by_class()
             return list(paths), _hinting_at_lines(reader.read_labelled(paths), paths)
-        if any(self._replace(texts=None)):
+        if any([self.paths, self.ham, self.spam, self.classes]):
             raise click.UsageError(
                 "Give either mail or --table, not both; for several tables, repeat --table."
             )
@@ -78,6 +79,11 @@ mail_options = together(
         help="Wanted mail of an extra class. Repeatable.",
     ),
     labelled_text_options,
+    click.option(
+        "--keep-duplicates",
+        is_flag=True,
+        help="Count a message or row each time that it comes, as a textbook does.",
+    ),
     gathered("mail", GivenMail, *GivenMail._fields),
 )
 
@@ -88,7 +94,7 @@ def _account_mail(account: Access, mail: GivenMail) -> Iterable[Mail]:
 
     if not account.location:
         raise click.UsageError("--junk, --role and the login's options go with --account.")
-    if any(mail):
+    if any(mail._replace(keep_duplicates=False)):
         raise click.UsageError("Give either mail or --account, not both.")
     return labelled_mail(account, lambda event: warn(line(event)))
 
@@ -102,7 +108,7 @@ def read_corpus(
         classes, mails = [HAM, SPAM], _account_mail(account, mail)
     else:
         classes, mails = mail.read(reader)
-    corpus = Corpus.read(with_progress(mails), classes, needs, jobs)
+    corpus = Corpus.read(with_progress(mails), classes, needs, jobs, mail.keep_duplicates)
     labels = corpus.labels
     conflicts = [
         f"one message is under both labels, as {corpus.sources[row]} and {copy.source}; "

@@ -2,6 +2,7 @@
 
 import pickle
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -14,6 +15,7 @@ from spamnb.corpus.batch import Batch, Keys, Needs
 from spamnb.corpus.parallel import extract_all
 from spamnb.corpus.vocabulary import Vocabulary, best, mutual_information, union
 from spamnb.errors import SpamnbError, reason
+from spamnb.frozen.identity import digest as digest_of
 from spamnb.kinds.arrays import Bools, Features, Ints
 from spamnb.kinds.counting import Counts, add_counts
 from spamnb.mail.headline import headline
@@ -35,10 +37,11 @@ def temporary_file_explained() -> Iterator[None]:
 class Corpus:
     """Tokenized mail in a temporary file, so that memory follows the vocabulary, not the text.
 
-    A message that comes again is left out, and keeps the label that it had first.
+    A message that comes again is left out, and keeps the label that it had first. With
+    `keep_duplicates`, each copy is a message of its own.
     """
 
-    def __init__(self, classes: Iterable[str]) -> None:
+    def __init__(self, classes: Iterable[str], keep_duplicates: bool = False) -> None:
         self.classes = tuple(classes)
         self.sources: list[str] = []
         self.digests: list[bytes] = []
@@ -50,6 +53,8 @@ class Corpus:
         self.conflicts: list[tuple[int, Mail]] = []
         """The row that was kept, and the copy with another label."""
         self.headings: list[bytes] = []
+        self._keep_duplicates = keep_duplicates
+        self._copies = Counter[bytes]()
         self._labels: list[int] = []
         self._rows: dict[bytes, int] = {}
         self._vocabularies = [union([])]
@@ -59,9 +64,14 @@ class Corpus:
 
     @classmethod
     def read(
-        cls, mails: Iterable[Mail], classes: Iterable[str], needs: Needs, jobs: int = 1
+        cls,
+        mails: Iterable[Mail],
+        classes: Iterable[str],
+        needs: Needs,
+        jobs: int = 1,
+        keep_duplicates: bool = False,
     ) -> "Corpus":
-        corpus = cls(classes)
+        corpus = cls(classes, keep_duplicates)
         for chunk, batch in extract_all(mails, needs._replace(digests=True), jobs):
             corpus.add(chunk, batch)
         return corpus
@@ -118,6 +128,9 @@ class Corpus:
         if mail.label not in self.classes:
             self.classes += (mail.label,)
         label = self.classes.index(mail.label)
+        if self._keep_duplicates and digest in self._rows:  # a model has one lesson for a digest
+            self._copies[digest] += 1
+            digest = digest_of(b"%s copy %d" % (digest, self._copies[digest]))
         if (row := self._rows.get(digest)) is None:
             self._rows[digest] = len(self)
             self.sources.append(mail.source)

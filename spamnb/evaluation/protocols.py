@@ -136,11 +136,6 @@ class Bench:
     def held_out(self, settings: Settings, train: Bools, test: Bools) -> Scored:
         return _score(fit(self.corpus, settings, train), self.corpus, self.cutoffs, test)
 
-    def mark(self, rows: Ints) -> Bools:
-        marked = np.zeros(len(self.labels), bool)
-        marked[rows] = True
-        return marked
-
     def _folds(self, settings: Settings) -> Scored:
         return self._cross_validated(settings, self.fold)
 
@@ -156,7 +151,7 @@ class Bench:
 
     def _later(self, settings: Settings) -> Scored:
         by_class = [self.arrival[self.labels[self.arrival] == c] for c in np.unique(self.labels)]
-        earlier = self.mark(np.concatenate([rows[: len(rows) // 2] for rows in by_class]))
+        earlier = self.corpus.marked(np.concatenate([rows[: len(rows) // 2] for rows in by_class]))
         return self.held_out(settings, earlier, ~earlier)
 
     def _online(self, settings: Settings) -> Scored:
@@ -168,7 +163,9 @@ class Bench:
         scored: Scored = {int(self.arrival[0]): Result("unsure", 0.5, 0.0)}
         while (seen := len(scored)) < len(self.arrival):
             coming = self.arrival[seen : math.ceil(seen * _REFIT_GROWTH)]
-            scored |= self.held_out(settings, self.mark(self.arrival[:seen]), self.mark(coming))
+            scored |= self.held_out(
+                settings, self.corpus.marked(self.arrival[:seen]), self.corpus.marked(coming)
+            )
         return scored
 
     def learning_curve(self, settings: Settings, draws: int = 3) -> list[tuple[int, float]]:
@@ -185,7 +182,7 @@ class Bench:
                 drawn = [
                     random.permutation(p)[: max(round(size * len(p) / total), 1)] for p in pools
                 ]
-                scored = self.held_out(settings, self.mark(np.concatenate(drawn)), test)
+                scored = self.held_out(settings, self.corpus.marked(np.concatenate(drawn)), test)
                 scores = np.array([result.log_odds for result in scored.values()])
                 errors.append(ranking_error(scores, is_spam)[0])
             curve.append((size, float(np.mean(errors))))

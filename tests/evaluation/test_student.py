@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
+import spamnb
 from spamnb.kinds import KINDS
 from tests.support import A_HAM, A_SPAM, DATA, HAM, NEW, SPAM, folder_of, mail
 
@@ -132,3 +133,46 @@ def test_listed_tokens_cannot_drive_a_terminal(cli, tmp_path):
     ran = cli("words", A_HAM, spam, "--all-tokens", "--top=999")
     assert "x-mailer" in ran.out
     assert "\x1b" not in ran.out
+
+
+def rows_with_copies():
+    """More than one batch of them, and one text under both labels."""
+    rows = random.Random(0).choices(drawn_rows(60, 0), k=400)
+    return [*rows, ("free lunch", "spam"), ("free lunch", "ham"), ("free lunch", "ham")]
+
+
+@pytest.mark.parametrize("exported", [False, True])
+@pytest.mark.parametrize("kind", TEXTBOOK)
+def test_with_duplicates_kept_the_model_is_the_textbooks(kind, exported, cli, tmp_path):
+    rows = rows_with_copies()
+    given = table_of(tmp_path / "a.csv", rows), "--keep-duplicates", "--words-only"
+    if exported:
+        assert cli("tokenize", *given, "-o", tmp_path / "matrices").status == 0
+        given = "--from", tmp_path / "matrices"
+    assert "Skipped" not in cli("train", *given, "--kind", kind).out
+    theirs, test = TEXTBOOK[kind]().fit(*matrix_of(rows)), drawn_rows(20, 1)
+    assert list(spamnb.load().messages.values()) == theirs.class_count_.tolist()
+    ours = cli("classify", table_of(tmp_path / "b.csv", test), "--json").json_lines()
+    expected = theirs.predict_proba(matrix_of(test)[0])[:, 1]
+    assert [each["probability"] for each in ours] == pytest.approx(expected)
+
+
+def test_kept_duplicates_are_all_tested_and_stay_in_one_fold(cli, tmp_path):
+    # No two texts share a word, so only a copy among the training rows could tell a label.
+    rows = [(a + b + "word", "ham" if a < "d" else "spam") for a in "abcde" for b in "abcd"] * 3
+    given = table_of(tmp_path / "a.csv", rows), "--words-only", "--kind=multinomial", "--json"
+    (once,) = cli("evaluate", *given).json()["results"]
+    (kept,) = cli("evaluate", *given, "--keep-duplicates").json()["results"]
+    assert (counted(once), counted(kept)) == ([[12, 0], [8, 0]], [[36, 0], [24, 0]])
+
+
+@pytest.mark.parametrize("kind", ["calibrated", "multinomial"])
+def test_kept_duplicates_give_one_model_in_any_order(kind, cli, tmp_path):
+    rows, saved = rows_with_copies()[:-3], []
+    for number, order in enumerate([rows, rows[::-1]]):
+        path = tmp_path / f"{number}.npz"
+        table = table_of(tmp_path / "a.csv", order)
+        assert cli("train", table, "--keep-duplicates", "--kind", kind, "-m", path).status == 0
+        saved.append(path.read_bytes())
+    assert saved[0] == saved[1]
+    assert sum(spamnb.load(path).messages.values()) == 400
