@@ -12,7 +12,7 @@ from spamnb.classifying.lists import SenderLists
 from spamnb.corpus.corpus import Corpus
 from spamnb.errors import SpamnbError
 from spamnb.kinds import DEFAULT_KIND
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.mail.stamp import HEADER, stamp
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER
@@ -153,4 +153,4 @@ def forget(message: bytes, path: PathLike | None = None) -> Change:
 
 def tokenize(message: bytes, *, words_only: bool = False) -> list[str]:
     """The message's tokens, repeats included."""
-    return [token.decode() for token in spell(token_runs(Message(message), words_only))]
+    return [token.decode() for token in spell(token_runs(ParsedMessage(message), words_only))]

@@ -3,6 +3,9 @@
 Every allowance is for the whole message, enclosed messages included, and far above ordinary mail.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 # For each kind of work: its allowance, and what the note says once that is spent.
 ALLOWANCES = {
     "size": (32_000_000, "size limit: past {:,} bytes, only both ends were read"),
@@ -14,7 +17,7 @@ ALLOWANCES = {
     "enclosed": (2_000_000, "enclosure limit: only {:,} bytes of encoded messages were read"),
     "text": (2_000_000, "text limit: only {:,} bytes of the text were read"),
     "attachments": (10_000_000, "document limit: those past {:,} encoded bytes were not read"),
-    "documents": (1_500_000, "document limit: past {:,} steps, reading stopped"),
+    "documents": (1_500_000, "document limit: reading stopped within {:,} steps"),
     "lines": (100_000, "line limit: past {:,} lines, sloppy encodings were not repaired"),
     "elements": (200_000, "HTML element limit: past {:,} tags, all text counted as visible"),
     "tags": (10_000, "HTML tag limit: past {:,} different tags, attributes were ignored"),
@@ -55,26 +58,17 @@ class Budget:
     def covers(self, work: str, amount: int = 1) -> bool:
         return self.take(work, amount) == amount
 
-    def surviving_failure(self) -> "_Surviving":
+    @contextmanager
+    def surviving_failure(self) -> Iterator[None]:
         """Note a failure and go on: a message that breaks the reader must not get past it."""
-        return _Surviving(self.exceeded)
+        try:
+            yield
+        except Exception:
+            self.exceeded.add(FAILED)
 
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(_NOTES[work] for work in sorted(self.exceeded))
-
-
-class _Surviving:
-    def __init__(self, exceeded: set[str]) -> None:
-        self._exceeded = exceeded
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        if failed := isinstance(error, Exception):
-            self._exceeded.add(FAILED)
-        return failed
 
 
 def clip(data: bytes, size: int) -> bytes:

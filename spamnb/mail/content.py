@@ -15,7 +15,7 @@ _HTML_START = re.compile(rb"(?i)\s*+<(?:!doctype html|html|head|body)[\s>]")
 _PAGES = ("text/html", "text/x-amp-html")
 _MOST_FILENAMES = 100
 # What all attachments together may add, so that they don't drown the message around them.
-_ATTACHED_BYTES, _ATTACHED_LINKS = 2_500, 30
+_ATTACHED_BYTES, _ATTACHED_LINKS = 1_500, 30
 _ENCRYPTED_OFFICE_FILE = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -37,7 +37,9 @@ class Content:
         names = [part.filename[:1000] for part in parts if part.filename]
         self.filenames = [decode_value(name, self.charset) for name in names[:_MOST_FILENAMES]]
         sizes = [len(part.body) for part in parts if part.format not in formats.PACKED]
-        share = _fair_share(sizes, budget.take("text", sum(sizes)))
+        granted = budget.take("text", sum(sizes))
+        budget.take("documents", granted * 2 // 3)  # or the worst of each would add up to too long
+        share = _fair_share(sizes, granted)
         for part in sorted(parts, key=lambda part: bool(part.format)):  # the body has first call
             if part.format not in formats.PACKED:
                 self._read_or_salvage(part, clip(part.body, share))

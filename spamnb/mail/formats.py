@@ -24,9 +24,9 @@ _SIGNATURE = re.compile(
     rb"|(?P<opaque>\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|II\*\0|MM\0\*|\0{3}.ftyp|BM.{4}\0{4})"
 )
 _OPENINGS = {
-    MIME: r"(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+)*?(?:mime-version|content-type):",
+    MIME: r"(?:[\w-]++:.*+\n(?>(?:[ \t].*+\n)*))*?(?:mime-version|content-type):",
     CALENDAR: r"begin:vcalendar",
-    SVG: r"(?:<[?!][^>]*+>\s*+)*+<svg[\s>]",
+    SVG: r"(?>(?:<[?!][^>]*+>\s*+)*)<svg[\s>]",
     HTML: r"(?:<[?!][^>]*+>\s*+)*?<(?:!doctype html|!--|(?:html|head|body|meta|title|script|style"
     r"|iframe|form|table|center|div|span|font|img|h\d|br|[abp])[\s>])",
     OPAQUE: r"\{\\rtf|%!|-----begin ",  # RTF, PostScript, keys and signatures: nobody reads these

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import unquote
 
 from spamnb.mail import transfer
 
@@ -28,7 +28,7 @@ _SIGNS_OF_TARGET = re.compile(r"http|HTTP|aHR0c|url=|/amp/s/|=(?://|%2[fF]|www\.
 _SIGNS_OF_PROXY = re.compile(r"ampproject\.|\bamp\.c|transl|\Awww\.google\.|\Agoogle\.")
 _PROXIED = (
     r"(?:/(?:amp|[a-z]{1,2})(?:/s)?/|/proxy_u/[^/]++/https?/|[^?]*+\?(?:.*?&)?[ua]=)"
-    r"((?:[\w-]++\.)++[a-z][\w-]++(?![\w.-])[^&]*+)"
+    r"((?>(?:[\w-]++\.)+)[a-z][\w-]++(?![\w.-])[^&]*+)"
 )
 _MOST_TARGETS = 3
 _LONGEST_PATH, _LONGEST_QUERY = 300, 4_000
@@ -123,9 +123,9 @@ def wrapped(links: list[Link]) -> list[str]:
 def _behind_proxy(link: Link) -> str:
     """The page that an AMP cache or a translator shows, if the link leads to one."""
     if link.host.endswith(".translate.goog"):  # a dot is spelled `-`, and a hyphen `--`
-        options = dict(parse_qsl(link.rest.partition("?")[2]))
-        name = options.get("_x_tr_hp", "") + link.host.removesuffix(".translate.goog")
-        codes = options.get("_x_tr_enc", "").split(",")
+        options = dict(re.findall(r"[?&]_x_tr_(hp|enc)=([^&#]*+)", link.rest))
+        name = options.get("hp", "") + link.host.removesuffix(".translate.goog")
+        codes = unquote(options.get("enc", "")).split(",")
         name = name.removeprefix("1-") if "1" in codes else name
         name = "xn----" + name.removeprefix("0-") if "0" in codes else name
         return "https://" + "-".join(one.replace("-", ".") for one in name.split("--")) + link.rest

@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 
@@ -19,14 +20,17 @@ _LONGEST_WORD = 60
 _SUSPECT = r"(?<![^ ])[^ ]*?(?:ao|oa|[ao]m|s)[^ ]*+"
 
 
-class _Shapes(dict[int, str]):
+class CharacterTable(dict[int, str]):
     """A table for str.translate that works each character out when it first meets it."""
 
+    def __init__(self, translate: Callable[[str], str]) -> None:
+        self._translate = translate
+
     def __missing__(self, code: int) -> str:
-        shape = _shape(chr(code))
+        translated = self._translate(chr(code))
         if len(self) < 50_000:
-            self[code] = shape
-        return shape
+            self[code] = translated
+        return translated
 
 
 def _shape(character: str) -> str:
@@ -39,7 +43,7 @@ def _shape(character: str) -> str:
     return "o" if name.startswith(_LOOK_ALIKE_SCRIPTS) else " "
 
 
-_SHAPES = _Shapes()
+_SHAPES = CharacterTable(_shape)
 
 
 def turn_round(text: str, found: set[str]) -> str:

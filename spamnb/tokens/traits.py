@@ -77,7 +77,7 @@ def _script(text: str) -> str:
 
 def _authentication(message: ParsedMessage, method: str) -> str:
     """The topmost result: the receiving server wrote it, and lower ones may be forged."""
-    for name, value in message.header.fields:
+    for name, value in message.fields:
         if name == b"received-spf" and method == "spf":
             value = b"spf=" + value
         elif name != b"authentication-results":

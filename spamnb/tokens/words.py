@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from spamnb.mail.budget import ALLOWANCES, Budget, clip
-from spamnb.tokens.disguises import turn_round, undisguise
+from spamnb.tokens.disguises import CharacterTable, turn_round, undisguise
 
 # Blank letters, selectors, fillers and strokes. Other invisible characters are in category Cf.
 _INVISIBLE = frozenset([
@@ -56,16 +56,6 @@ _SHORTEST_CODE = 16
 _ENCODED_RUN = 64  # a line of a key or a signature
 
 
-class _Folding(dict[int, str]):
-    """A table for str.translate that works each character out when it first meets it."""
-
-    def __missing__(self, code: int) -> str:
-        folded = _fold_character(chr(code))
-        if len(self) < 50_000:
-            self[code] = folded
-        return folded
-
-
 def _fold_character(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or ord(character) in _INVISIBLE:
@@ -83,7 +73,7 @@ def _fold_character(character: str) -> str:
     return _MARKS.get(category, " ")
 
 
-_FOLDING = _Folding()
+_FOLDING = CharacterTable(_fold_character)
 
 
 def affordable_text(text: str, budget: Budget) -> str:

@@ -162,7 +162,7 @@ def test_a_long_document_drowns_neither_the_body_nor_another_document():
     raw = multipart(b"\nsee", attachment("text/plain", long), attachment("a/b", DOCUMENTS["PDF"]))
     tokens = tokenize(raw)
     assert {"see", "walrus", "link:real.example"} <= set(tokens)
-    assert 400 < tokens.count("word") <= 500
+    assert 250 < tokens.count("word") <= 300
     assert sum(token.startswith("link:s") for token in tokens) == 29
 
 

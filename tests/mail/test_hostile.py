@@ -11,6 +11,11 @@ from tests.support import process
 
 LIMITS = {
     "20 MB line": "text limit",
+    "PDF: 500 streams of 2 MB": "document limit",
+    "PDF: one costly font, many names": "document limit",
+    "PDF: a page within itself": "document limit",
+    "PDF: deep arrays": "document limit",
+    "Word: empty elements": "document limit",
     "3,000 nested parts": "depth limit",
     "200,000 parts": "part limit",
     "200,000 nested tags": "nesting limit",
@@ -18,6 +23,10 @@ LIMITS = {
     "200,000 headers": "header limit",
     "100,000 encoded words": "header limit",
 }
+SLOW_TO_BUILD = (
+    "PDF: 400 MB of text", "PDF: overlapping streams", "Word: 200 MB of text", "Word: bzip2",
+    "Word: 50,000 files",
+)  # fmt: skip
 FRAGMENTS = [
     b"\n", b"\n\n", b"\r", b"\r\n", b" ", b"\0", b";", b'"', b"\xff\xfe", b"\xe2\x80\xa8",
     b"\xed\xa0\x80",
@@ -39,7 +48,7 @@ FRAGMENTS = [
 garbage = st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=4), max_size=40).map(b"".join)
 
 
-@pytest.mark.parametrize("name", MESSAGES)
+@pytest.mark.parametrize("name", [name for name in MESSAGES if name not in SLOW_TO_BUILD])
 def test_padding_hides_nothing_and_the_mail_is_delivered_whole(name, trained):
     raw = MESSAGES[name]()
     assert "payload" in spamnb.tokenize(raw)

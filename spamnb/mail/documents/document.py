@@ -3,7 +3,7 @@
 from spamnb.mail.urls import split_links
 
 ENCRYPTED, BROKEN = "encrypted", "broken"
-ENOUGH_TEXT = 4_000  # characters; a reader may stop here, as fewer still are kept
+ENOUGH_TEXT = 3_000  # characters; a reader may stop here, as fewer still are kept
 
 
 class Document:
