@@ -10,7 +10,7 @@ from spamnb.kinds.calibrated import Calibrated
 from spamnb.meaning.source import Source
 from spamnb.model.archive import missing
 from spamnb.model.atomic import writers_lock
-from spamnb.model.forecast import Forecast, sample_log_odds
+from spamnb.model.forecast import Forecast, is_fair, sample_log_odds
 from spamnb.model.model import Model
 from spamnb.score.constants import USUAL_LOSS
 from spamnb.score.verdict import Cutoffs, Tuning
@@ -41,6 +41,9 @@ def costs(model: Model) -> Costs:
     """Work out what a range of cut-offs, the present one among them, would cost."""
     if not isinstance(model.kind, Calibrated):
         return Costs([], 0, 0, [_keeps_no_scores(model)])
+    if not is_fair(model):
+        cure = "teach it ordinary mail too, as `spamnb sort` does"
+        return Costs([], 0, 0, [f"the newest lessons are mostly corrections, and no sample; {cure}"])
     ham, spam = sample_log_odds(model)
     warnings = []
     if len(ham) < _ENOUGH_HAM or len(spam) < _ENOUGH_SPAM:

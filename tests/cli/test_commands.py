@@ -51,7 +51,7 @@ def vocabulary(folder):
 def test_train_then_classify(cli, tmp_path):
     ran = cli("train", HAM, SPAM)
     assert "Learned 30 ham, 30 spam" in ran.out
-    assert "expect under 10% of ham lost" in ran.out  # none of 30, by the rule of three
+    assert "expect under 30% of ham lost" in ran.out  # none of the newest 10, by the rule of three
     assert str(tmp_path / "model.npz") in ran.out
     rows = cli("classify", "--json", NEW).json_lines()
     assert [row["source"] for row in rows] == sorted(map(str, NEW.iterdir()))

@@ -8,9 +8,10 @@ import pytest
 
 import spamnb
 from spamnb.classifying.filtering import classify_once
+from spamnb.model import migration
 from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
-from tests.support import DATA
+from tests.support import DATA, NEW, read_all
 
 FORMS = DATA / "mail-forms"
 SCORES = {
@@ -20,21 +21,50 @@ SCORES = {
 }
 
 
+def is_converted(name):
+    """Whether it is of the default kind, from before the present score."""
+    return name < "format-4" and spamnb.load(DATA / name).kind == "calibrated"
+
+
 @pytest.mark.parametrize("name", SCORES)
 def test_they_keep_their_scores(name):
     classifier = spamnb.load(DATA / name)
-    for message, log_odds in SCORES[name].items():
-        found = classifier.classify((FORMS / message).read_bytes()).log_odds
-        assert found == pytest.approx(log_odds, rel=1e-9, abs=1e-9)
+    found = [classifier.classify((FORMS / each).read_bytes()).log_odds for each in SCORES[name]]
+    if is_converted(name):
+        assert np.argsort(found).tolist() == np.argsort([*SCORES[name].values()]).tolist()
+    else:
+        assert found == pytest.approx([*SCORES[name].values()], rel=1e-9, abs=1e-9)
 
 
 @pytest.mark.parametrize("name", SCORES)
-def test_saving_them_again_loses_no_array(name, tmp_path):
+def test_saving_them_again_loses_no_count_and_no_lesson(name, tmp_path):
     Model.load(str(DATA / name)).write(str(tmp_path / "again.npz"))
     with np.load(DATA / name) as released, np.load(tmp_path / "again.npz") as again:
-        for array in set(released) - {"meta"}:
-            kept = again[array][: len(released[array])] if array == "constants" else again[array]
-            assert np.array_equal(released[array], kept), array
+        renewed = {"meta", "fact_counts", "class_cells", "class_counts", "class_checks"}
+        for array in set(released) & set(again) - (renewed if name < "format-4" else set()):
+            assert np.array_equal(released[array], again[array]), array
+        assert {"keys", "messages", "lesson_columns"} <= set(again)
+        assert "lesson_tokens" not in again
+        if "lesson_digests" in released:
+            records = again["lesson_records"]
+            assert records["digest"].tobytes() == released["lesson_digests"].tobytes()
+            assert np.array_equal(records["label"], released["lesson_labels"])
+
+
+def test_a_bug_in_a_migration_is_not_called_damage(cli, monkeypatch):
+    monkeypatch.setattr(migration, "_lessons", lambda arrays, version: arrays["misspelt"])
+    complaint = cli("info", "-m", DATA / "format-3" / "calibrated.npz").err
+    assert "internal error" in complaint
+    assert "damaged" not in complaint
+
+
+def test_format_3s_copies_are_no_longer_counted():
+    model = Model.load(str(DATA / "format-3" / "notices.npz"))
+    assert model.messages == {"ham": 430, "spam": 30}
+    assert model.counted == {"ham": 40, "spam": 30}
+    assert model.kind.counts.max() <= 40
+    verdicts = [model.classify(raw, Cutoffs()).verdict for raw in read_all(NEW)]
+    assert verdicts == ["ham", "ham", "spam", "spam"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +96,9 @@ def test_the_full_columns_of_format_2_become_sparse_without_loss(tmp_path):
     Model.load(str(released)).write(again)
     model = Model.load(again)
     with np.load(released) as arrays:
-        assert np.array_equal(model.kind.class_counts(np.arange(len(model.keys))), arrays["counts"])
+        counts = model.kind.by_class.dense(np.arange(len(model.keys)), 3)
+        counts[:, 1] = model.kind.counts[:, 1]
+        assert np.array_equal(counts, arrays["counts"])
 
 
 @pytest.mark.parametrize("name", ["format-2/classes.npz", "format-3/calibrated.npz"])

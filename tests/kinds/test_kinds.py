@@ -24,6 +24,7 @@ from spamnb.kinds import (
     Mixed,
     Multinomial,
 )
+from spamnb.score.total import BLOCKS
 from spamnb.sections import FIELDS, LINKS, OPENING, ROUTE, TEXT
 
 
@@ -132,18 +133,40 @@ def test_a_spammy_subject_sender_and_route_hold_the_score_up_against_filler():
     sections = np.r_[np.tile([TEXT, OPENING, FIELDS, LINKS], 25), np.full(100, ROUTE)]
     message = message._replace(tokens=message.tokens._replace(section=sections))
     ratio = log(10.03 / 0.03)
-    route = ratio * 100 * (ratio - 1.5) / (100 * (ratio - 1.5) + 15)
-    assert model.raw_score(message, 0) == pytest.approx(route - 4)
-    assert model.contributions(message, 0)[0][0].weights.sum() == pytest.approx(route - 4)
+    weight = 100 * (ratio - 1.5)
+    weight *= 30 / (30 + weight)  # a route is one fact
+    held_at = ratio * weight / (weight + 15) - 3.2
+    assert model.raw_score(message, 0) == pytest.approx(held_at)
+    assert model.contributions(message, 0)[0][0].weights.sum() == pytest.approx(held_at)
 
 
-def test_leave_one_out_scores_equal_training_without_the_message(data):
+def test_a_new_block_of_evidence_reaches_the_score_and_its_explanation(data, monkeypatch):
     counts, _, _, y = data
-    left_out = Calibrated().fit(counts, y).held_out_scores(Features.of(counts).tokens, y == 1)
-    for row in range(8):
-        without = Calibrated().fit(np.delete(counts, row, 0), np.delete(y, row))
-        score = without.raw_score(Features.of(counts[[row]]), 0)
-        assert left_out[row] == pytest.approx(without.spam_vs_rest().centred(score))
+    model, one = Calibrated().fit(counts, y), Features.of(counts[:1])
+    before, baseline = model.raw_score(one, 0), model.contributions(one, 0)[1]
+    monkeypatch.setitem(BLOCKS, "length", lambda message: 0.01 * sum(message.tokens.known))
+    added = 0.01 * np.count_nonzero(model.counts[one.tokens.column].sum(axis=1))
+    assert model.raw_score(one, 0) == pytest.approx(before + added)
+    assert model.contributions(one, 0)[1] == pytest.approx(baseline + added)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rival"),
+    [(Multinomial, MultinomialNB), (Mixed, MultinomialNB), (Bernoulli, BernoulliNB)],
+)
+def test_the_fitted_probabilities_are_scikit_learns(kind, rival, data):
+    counts, _, _, y = data
+    names = np.array(["spam", "wanted", "bills", "lists"])[y]
+    ours, theirs = kind(alpha=0.5).fit(counts, names), rival(alpha=0.5).fit(counts, names)
+    assert ours.feature_log_prob_ == pytest.approx(theirs.feature_log_prob_)
+    assert ours.class_log_prior_ == pytest.approx(theirs.class_log_prior_)
+
+
+def test_the_fitted_probabilities_of_levels_are_scikit_learns(data):
+    _, _, levels, y = data
+    ours, theirs = Categorical().fit(levels, y), CategoricalNB().fit(levels, y)
+    for own, expected in zip(ours.feature_log_prob_, theirs.feature_log_prob_, strict=True):
+        assert own == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("sizes", [(5000, 10), (10, 5000)])

@@ -181,10 +181,10 @@ def test_a_hundred_kills_during_saves_leave_a_sound_model(model, tmp_path):
     assert mid_save == 100
 
 
-@pytest.mark.parametrize("name", ["curve", "constants", "counts", "lesson_scores"])
+@pytest.mark.parametrize("name", ["curves", "side_sizes", "counts", "lesson_records"])
 def test_an_array_that_is_gone_is_damage_and_never_a_default(name, cli, model):
     with np.load(model) as arrays:
         kept = {each: arrays[each] for each in arrays if each != name}
     np.savez(model, **kept)
     cli("info").assert_refused("damaged")
-    assert name == "lesson_scores" or process("filter", stdin=b"hello").returncode == 75
+    assert name == "lesson_records" or process("filter", stdin=b"hello").returncode == 75

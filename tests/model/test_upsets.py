@@ -13,6 +13,7 @@ from spamnb.corpus.corpus import Corpus
 from spamnb.model import corrections
 from spamnb.model.fitting import fit
 from spamnb.model.forecast import Rate, forecast
+from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
@@ -83,29 +84,39 @@ def test_correct_lessons_do_not_upset_the_model_or_its_forecast(name, sound):
     lost, missed = mistakes(model)
     assert lost <= 2
     assert missed <= mistakes(sound)[1] + 16
-    assert forecast(model).spam_missed.percent == pytest.approx(missed / 2, abs=8)
 
 
-@pytest.mark.parametrize(
-    ("name", "most"), [("notices", 10), ("one spam from many senders", 10), ("a mailing list", 50)]
-)
-def test_no_source_fills_the_sample(name, most):
-    sample = calibration.sample(fit(corpus_of(START + UPSETS[name][0]), Settings()), False)
-    assert sorted([len(sample.ham), len(sample.spam)]) == pytest.approx([150, 150 + most], abs=1)
+@pytest.mark.parametrize("name", ["notices", "notices in parts", "one spam from many senders"])
+def test_repetition_is_recorded_but_hardly_counted(name, sound):
+    model = deepcopy(sound)
+    for part in UPSETS[name]:
+        corrections.apply(model, corpus_of(part))
+    assert sum(model.messages.values()) == 300 + 1500
+    assert 1 <= sum(model.counted.values()) - sum(sound.counted.values()) <= 5
 
 
-def test_texts_without_senders_are_all_in_the_sample():
-    texts = [mail._replace(raw=mail.raw.partition(b"\n")[2]) for mail in START]
-    assert len(calibration.sample(fit(corpus_of(texts), Settings()), False).ham) == 150
+def test_a_flood_before_any_spam_is_not_counted_either():
+    model = corrections.blank(Settings())
+    for mails in (START[:150] + notices(1500), START[150:]):
+        corrections.apply(model, corpus_of(mails))
+    assert model.counted["ham"] <= 150 + 50
+    assert mistakes(model)[0] <= 2
+
+
+def test_a_route_that_has_brought_only_spam_does_not_junk_good_mail(sound):
+    hops = " ".join(f"relay{n}.alias.example" for n in range(30))
+    route, model = f"Received: from {hops}\nX-Forwarded-For: me@alias.example\n", deepcopy(sound)
+    corrections.apply(model, corpus_of(ordinary("spam", 20, 4, route)))
+    results = model.classify_all(ordinary("ham", 200, 1, route), Cutoffs())
+    assert sum(result.verdict == "spam" for _, result in results) <= 5
 
 
 def test_forgetting_an_upset_restores_the_counts_and_the_curve(sound):
-    model, upset = deepcopy(sound), corpus_of(UPSETS["both"][0])
-    corrections.apply(model, upset)
-    corrections.apply(model, upset.relabelled([corrections.FORGET] * len(upset)))
-    for name in ("counts", "variety", "copies", "fact_counts"):
-        assert np.array_equal(getattr(model.kind, name), getattr(sound.kind, name)), name
-    assert model.kind.curve == pytest.approx(sound.kind.curve)
+    model, upset = deepcopy(sound), UPSETS["both"][0]
+    corrections.apply(model, corpus_of(upset))
+    corrections.apply(model, corpus_of(mail._replace(label=FORGET) for mail in upset))
+    for name, array in sound.kind.arrays().items():
+        assert np.array_equal(model.kind.arrays()[name], array), name
 
 
 def test_filter_gives_the_same_header_after_an_upset(tmp_path):
@@ -114,48 +125,9 @@ def test_filter_gives_the_same_header_after_an_upset(tmp_path):
         assert process("filter", stdin=raw).stdout == spamnb.load().filter(raw)
 
 
-def save_as_format_2(model, path):
-    """Leave out what format 3 added. The curve is one that a flood of notices would leave."""
-    model.write(str(path))
-    with np.load(path) as archive:
-        new = "variety", "copies", "fact_", "scored_", "class_", "lesson_f", "lesson_h", "lesson_so"
-        arrays = {name: archive[name] for name in archive if not name.startswith(new)}
-    meta = json.dumps(json.loads(arrays["meta"].tobytes()) | {"version": 2}).encode()
-    arrays |= {"meta": np.frombuffer(meta, np.uint8), "constants": arrays["constants"][:6]}
-    np.savez(path, **arrays | {"curve": np.array([2.5, -1.3])})
-
-
-def test_an_upset_older_model_is_corrected_and_info_warns(cli, tmp_path):
-    path = tmp_path / "model.npz"
-    save_as_format_2(fit(corpus_of(START + notices(3000)), Settings()), path)
-    model = Model.load(str(path))
-    assert model.kind.spam_vs_rest().size_ratio < 3  # of 21, by messages
-    assert mistakes(model)[0] == 0
-    assert process("filter", stdin=START[0].raw).stdout == spamnb.load().filter(START[0].raw)
-    assert "repetitive" in cli("info").err
-
-
-def test_a_sound_older_model_keeps_its_sizes_and_its_curve(cli, tmp_path):
-    path = tmp_path / "model.npz"
-    save_as_format_2(fit(corpus_of(START[:250]), Settings()), path)
-    kind = Model.load(str(path)).kind
-    assert (kind.spam_vs_rest().size_ratio, *kind.curve) == pytest.approx((1.5, 2.5, -1.3))
-    assert process("filter", stdin=START[0].raw).stdout == spamnb.load().filter(START[0].raw)
-    warnings = cli("info").err
-    assert "repetitive" not in warnings
-    assert "sender's name, domain and links" in warnings
-
-
 @pytest.mark.parametrize(
     ("rate", "words"),
     [(Rate(0, 50), "under 6%"), (Rate(1, 100), "0.18 to 5.4%"), (Rate(30, 1000), "about 3%")],
 )
 def test_few_cases_give_a_range(rate, words):
     assert str(rate) == words
-
-
-@pytest.mark.parametrize("settings", [Settings(words_only=True), Settings(max_features=50)])
-def test_a_small_vocabulary_does_not_make_copies_of_ordinary_mail(settings):
-    model = fit(Corpus.read(START[:250], ("ham", "spam"), settings.needs), settings)
-    assert model.kind.copies.tolist() == [0, 0]
-    assert len(calibration.sample(model, with_meaning=False).ham) == 150

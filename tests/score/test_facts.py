@@ -27,13 +27,14 @@ def test_a_log_ratio_is_categorical_naive_bayes():
     cases = [(level, side) for level in range(3) for side in (0, 1)]
     levels, sides = np.repeat(cases, np.ravel(counts[:3]), axis=0).T
     wanted, spam = CategoricalNB(alpha=2).fit(levels[:, None], sides).feature_log_prob_[0]
-    assert [facts.log_ratio(counts, level) for level in range(3)] == pytest.approx(spam - wanted)
-    assert facts.log_ratio(counts, 2, left_out=1) == pytest.approx(math.log(15 / 30 / (3 / 32)))
+    expected = 0.25 * (spam - wanted)
+    assert [facts.weigh(counts, level) for level in range(3)] == pytest.approx(expected)
+    assert facts.weigh(counts, np.array([2, -1, 0])) == pytest.approx([expected[2], 0, expected[0]])
 
 
 def test_what_cannot_be_told_or_was_never_seen_in_spam_is_no_evidence_of_spam():
     counts = [[4990, 10], [10, 0], [0, 0], [0, 0]]
-    assert [facts.log_ratio(counts, level) for level in (facts.UNKNOWN, 1, 2)] == [0, 0, 0]
+    assert [facts.weigh(counts, level) for level in (facts.UNKNOWN, 1, 2)] == [0, 0, 0]
 
 
 def test_a_name_that_is_not_in_the_domain_counts_against_a_message(cli, model):
@@ -60,11 +61,10 @@ def test_training_from_matrices_counts_the_same_facts(cli, trained, tmp_path):
     cli("tokenize", HAM, SPAM, "-o", tmp_path / "matrices")
     cli("train", "--from", tmp_path / "matrices")
     found, expected = arrays_of(tmp_path / "model.npz"), arrays_of(trained)
-    for name in ("fact_counts", "lesson_facts", "lesson_sources"):
+    for name in ("fact_counts", "counts", "curves"):
         assert found[name] == expected[name]
 
 
 def test_an_older_model_goes_on_without_them(cli):
     path = DATA / "format-2" / "calibrated.npz"
-    assert Model.load(str(path)).kind.constants.facts == 0
-    assert "facts" not in cli("explain", "--json", "-m", path, stdin=FORGED).json()["parts"]
+    assert cli("explain", "--json", "-m", path, stdin=FORGED).json()["parts"]["facts"] == 0
