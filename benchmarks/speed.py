@@ -14,8 +14,8 @@ from benchmarks.synthetic import write_corpus
 from benchmarks.timing import Command, alternate, compile_package, peak_megabytes, run
 from spamnb.corpus.vocabulary import union
 from spamnb.frozen.keys import KEY_BITS
-from spamnb.model.recording import add_tokens
 from spamnb.model.model import Model
+from spamnb.model.recording import add_tokens
 
 IMPORT_NUMPY = [sys.executable, "-c", "import numpy"]
 Row = list[str]

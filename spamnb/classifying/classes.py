@@ -34,7 +34,7 @@ def guess_classes(model: Model, raws: Sequence[bytes], left_out: bool = False) -
         features, learned_as = model.vocabulary.features_of(batch), np.full(batch.size, NO_LABEL)
         rows = model.lessons.rows_of(batch.digests)
         records = model.lessons.records[rows[rows >= 0]]
-        is_in = records["in_class" if isinstance(model.kind, Calibrated) else "counted"]
+        is_in = records["in_class" if isinstance(model.kind, Calibrated) else "counted"] > 0
         learned_as[np.flatnonzero(rows >= 0)] = np.where(is_in, records["label"], NO_LABEL)
         scores = np.empty((batch.size, len(model.classes)))
         for label in set(learned_as.tolist()):

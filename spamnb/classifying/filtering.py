@@ -53,7 +53,8 @@ def _by_lookup(raw: bytes, model: ModelFile, cutoffs: Cutoffs) -> Result:
     message = ParsedMessage(raw)
     sections = sections_by_key(tokenizer.token_runs(message, settings["words_only"]))
     known = list(model.find(TOKENS, sections, width=2))
-    comparison = Comparison.of_spam(model.numbers("side_sizes", "q"), settings["alpha"])
+    counted, unselected = (model.numbers(name, "q") for name in ("side_sizes", "unselected"))
+    comparison = Comparison.of_spam(counted, unselected, settings["alpha"])
     counts = ((sections[key], spam, wanted) for key, _, (wanted, spam) in known)
     observed = _with_tokens(comparison, counts)
     if not settings["words_only"]:

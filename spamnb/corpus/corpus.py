@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from copy import copy
 from itertools import compress
 from tempfile import SpooledTemporaryFile
+from zlib import crc32
 
 import numpy as np
 
@@ -59,6 +60,8 @@ class Corpus:
         self._rows: dict[bytes, int] = {}
         self._vocabularies = [union([])]
         self._batches: list[tuple[int, Ints]] = []
+        self._twins: list[tuple[int, Ints]] = []
+        self._checksums: dict[int, int] = {}
         self._spool = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
 
@@ -108,20 +111,40 @@ class Corpus:
     def add(self, mails: list[Mail], batch: Batch) -> None:
         """Store a batch, without the messages that the corpus already has."""
         fresh = np.array([self._admit(*pair) for pair in zip(mails, batch.digests, strict=True)])
+        self._keep_twins(mails, batch)
         batch = batch.take(fresh)
         for mail, notes in zip(compress(mails, fresh), batch.notes, strict=True):
             self.notes += [(mail.source, note) for note in notes]
         self.history += batch.history
         self.headings += batch.headings
         self.names |= batch.names
+        self._batches.append((self._store(batch), np.arange(len(self) - batch.size, len(self))))
+
+    def _keep_twins(self, mails: list[Mail], batch: Batch) -> None:
+        """Store each repeat that has a lower checksum than the message's copies before it.
+
+        Copies may differ in their route, and the order of the files must not choose among them.
+        """
+        rows = np.array([self._rows[digest] for digest in batch.digests])
+        is_better = np.zeros(len(rows), bool)
+        for at, (row, mail) in enumerate(zip(rows.tolist(), mails, strict=True)):
+            checksum = crc32(mail.raw)
+            lowest = self._checksums.setdefault(row, checksum)
+            is_better[at] = checksum < lowest and not self._keep_duplicates
+            self._checksums[row] = min(checksum, lowest)
+        if is_better.any():
+            self._twins.append((self._store(batch.take(is_better)), rows[is_better]))
+
+    def _store(self, batch: Batch) -> int:
+        """Write a batch to the temporary file, and give its offset."""
         self._vocabularies += batch.keys
         if sum(map(len, self._vocabularies)) > 3 * len(self._vocabularies[0]):
             self._vocabularies = [union(self._vocabularies)]
         with temporary_file_explained():
-            rows = np.arange(len(self) - batch.size, len(self))
-            self._batches.append((self._spool.seek(0, 2), rows))
+            offset = self._spool.seek(0, 2)
             arrays = batch._replace(digests=[], names={}, history=[], headings=[])
             pickle.dump(arrays, self._spool, protocol=5)
+        return offset
 
     def _admit(self, mail: Mail, digest: bytes) -> bool:
         """Register a message, and say whether it is new."""
@@ -143,9 +166,14 @@ class Corpus:
             self.conflicts.append((row, mail._replace(raw=b"")))
         return row is None
 
-    def batches(self, chosen: Bools | None = None) -> Iterator[tuple[Batch, Ints]]:
-        """The chosen part of each batch, and the numbers of its messages in the corpus."""
-        for offset, rows in self._batches:
+    def batches(
+        self, chosen: Bools | None = None, with_twins: bool = False
+    ) -> Iterator[tuple[Batch, Ints]]:
+        """The chosen part of each batch, and the numbers of its messages in the corpus.
+
+        `with_twins`, a message may come again. Its last copy is the same in any order of files.
+        """
+        for offset, rows in self._batches + self._twins * with_twins:
             mask = np.ones(len(rows), bool) if chosen is None else chosen[rows]
             if mask.any():
                 self._spool.seek(offset)

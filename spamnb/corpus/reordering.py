@@ -21,7 +21,7 @@ def one_by_one(
     """
     places: dict[int, tuple[Features, int, int, int]] = {}
     with SpooledTemporaryFile(IN_MEMORY) as file, temporary_file_explained():
-        for batch, own_rows in corpus.batches(corpus.marked(rows)):
+        for batch, own_rows in corpus.batches(corpus.marked(rows), with_twins=True):
             stable, varying = (vocabulary.features_of(batch.only(v)).tokens for v in (False, True))
             row, *values = map(np.concatenate, zip(stable[:4], varying[:4], strict=True))
             cells = np.rec.fromarrays([*values, np.arange(len(row)) >= len(stable.row)], _CELL)

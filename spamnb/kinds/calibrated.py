@@ -12,12 +12,12 @@ from spamnb.kinds.counting import Counting, learning_order
 from spamnb.kinds.sparse_counts import SparseCounts
 from spamnb.meaning.density import Densities
 from spamnb.score import facts, tokens, total
-from spamnb.score.calibration import NO_SCORE, Sample, Side
+from spamnb.score.calibration import NO_SCORE, Sample, Side, varied
 from spamnb.score.constants import ALPHA, SLOPE
-from spamnb.score.counting import is_known_well
+from spamnb.score.counting import Counted, decide
 from spamnb.score.observed import Comparison, Observed, TokenSums
 from spamnb.score.total import Curve
-from spamnb.score.verdict import logit
+from spamnb.score.verdict import logit, sides
 from spamnb.sections import SECTIONS
 
 
@@ -30,10 +30,11 @@ class Calibrated(Counting):
     default_alpha = ALPHA
     policy = total.POLICY
     takes_meaning = True
-    learned = ("messages", "counts", "side_sizes", "class_sizes", "fact_counts")
+    learned = ("messages", "counts", "side_sizes", "unselected", "class_sizes", "fact_counts")
 
     side_sizes: Ints
-    """How many lessons of each side are counted."""
+    unselected: Ints
+    """How many lessons of each side are counted; and of those, how many whatever their score."""
     fact_counts: Ints
     """Those lessons by fact about the sender, level and side."""
     by_class: SparseCounts
@@ -58,24 +59,31 @@ class Calibrated(Counting):
     def start(self, tokens: int, classes: int) -> None:
         super().start(tokens, 2)
         self.messages, self.class_sizes = np.zeros((2, classes), np.int64)
-        self.side_sizes, self.by_class = np.zeros(2, np.int64), SparseCounts.empty()
+        self.side_sizes, self.unselected = np.zeros((2, 2), np.int64)
+        self.by_class = SparseCounts.empty()
         self.fact_counts = np.zeros((facts.FACTS, facts.LEVELS, 2), np.int64)
 
     def fit_all(self, features: Features, labels: Ints, classes: int) -> None:
         self.start(features.tokens.shape[1], classes)
         order, rows = learning_order(labels == 1), features.each_row()
-        scores, counted = np.zeros(len(order)), np.zeros(len(order), bool)
+        scores, counted = np.zeros((2, len(order)))
         for at, row in enumerate(order):
             scores[at], counted[at] = self.assess(rows[row], labels[row], self.policy.cutoffs)
+            self.tally(labels[row], counted[at], +1)
             if counted[at]:
                 self.count(rows[row], labels[[row]], +1)
-        self.messages = np.bincount(labels, minlength=classes)
         if classes > 2:
             self.count_in_classes(features.take(labels != 1).tokens, labels[labels != 1], +1)
-        ham, spam = (Side(scores[s], counted[s]) for s in (labels[order] != 1, labels[order] == 1))
-        self.curve = Sample(ham, spam).curve()
+        self.curve = self.sample(scores, counted > 0, labels[order]).curve()
 
-    def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, bool]:
+    def sample(self, scores: Floats, counted: Bools, labels: Ints, spread: float = 1.0) -> Sample:
+        """Gather lessons' held-out scores by side. A label below 0 is on neither."""
+        sizes = map(varied, sides(self.messages.tolist()), self.side_sizes.tolist())
+        rows = (labels >= 0) & (labels != 1), labels == 1
+        ham, spam = (Side(n, scores[own], counted[own]) for n, own in zip(sizes, rows, strict=True))
+        return Sample(ham, spam, self.comparison.size_ratio, spread)
+
+    def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, Counted]:
         many = self._observe(one._replace(vectors=None))
         # For one message, floats are several times quicker than arrays.
         message = many._replace(
@@ -84,16 +92,20 @@ class Calibrated(Counting):
             facts=[int(levels[0]) for levels in many.facts],
         )
         score, verdicts = total.score(message), [self.curve.score_at(logit(c)) for c in cutoffs]
-        is_known = is_known_well(message, len(one.tokens.row), score, label == 1, verdicts)
-        return score if message.comparison.trust == 1 else NO_SCORE, not is_known
+        counted = decide(message, len(one.tokens.row), score, label == 1, verdicts)
+        return score if message.comparison.trust == 1 else NO_SCORE, counted
+
+    def tally(self, label: int, counted: int, sign: int) -> None:
+        super().tally(label, counted, sign)
+        self.side_sizes[int(label == 1)] += sign * (counted != Counted.NO)
+        self.unselected[int(label == 1)] += sign * (counted == Counted.UNSELECTED)
 
     def count(self, features: Features, labels: Ints, sign: int) -> None:
-        sides = (labels == 1).astype(np.intp)
-        self.side_sizes += sign * np.bincount(sides, minlength=2)
-        super().count(features, sides, sign)
+        side = (labels == 1).astype(np.intp)
+        super().count(features, side, sign)
         if features.facts is not None:
             rows, told = np.nonzero(features.facts != facts.UNKNOWN)
-            np.add.at(self.fact_counts, (told, features.facts[rows, told], sides[rows]), sign)
+            np.add.at(self.fact_counts, (told, features.facts[rows, told], side[rows]), sign)
 
     def count_in_classes(self, tokens: Entries, labels: Ints, sign: int) -> None:
         """Add or subtract wanted lessons in the counts of their classes."""
@@ -140,7 +152,7 @@ class Calibrated(Counting):
 
     @property
     def comparison(self) -> Comparison:
-        return Comparison.of_spam(self.side_sizes.tolist(), self.alpha)
+        return Comparison.of_spam(self.side_sizes.tolist(), self.unselected.tolist(), self.alpha)
 
     def _observe(self, features: Features) -> Observed:
         """Gather what the spam score needs to know of each row."""

@@ -11,6 +11,7 @@ from spamnb.kinds.arrays import Bools, Entries, Features, Floats, Ints
 from spamnb.kinds.kind import Batches, Kind
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.constants import FEWEST_LESSONS
+from spamnb.score.counting import Counted
 
 Counts = NDArray[np.int32]
 """A row for each token, a column for each class."""
@@ -65,9 +66,13 @@ class Counting(Kind):
         self.messages += sign * np.bincount(labels, minlength=len(self.messages))
         self.count(features, labels, sign)
 
-    def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, bool]:
+    def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, Counted]:
         """Give a new lesson's held-out score, and say whether it is to be counted."""
-        return NO_SCORE, True
+        return NO_SCORE, Counted.UNSELECTED
+
+    def tally(self, label: int, counted: int, sign: int) -> None:
+        """Add or subtract one lesson in the numbers of messages."""
+        self.messages[label] += sign
 
     def count(self, features: Features, labels: Ints, sign: int) -> None:
         """Add or subtract messages' tokens, leaving the number of messages as it is."""

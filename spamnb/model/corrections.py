@@ -15,6 +15,7 @@ from spamnb.model.lessons import FORGET, Act, Lessons, new_records
 from spamnb.model.model import Model
 from spamnb.model.recording import Plan
 from spamnb.model.settings import Settings
+from spamnb.score.counting import Counted
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs, Result
 
 _FEWEST_FOR_A_STARTER = 5
@@ -65,8 +66,8 @@ def apply(model: Model, corpus: Corpus) -> list[Change]:
         must_count = corrects and len(corpus) == 1
         is_on_its_side = act.label == label or not {act.label, label} & {SPAM, FORGET}
         if not (acts[row] and is_on_its_side) or (must_count and not act.counted):
-            new = Act(label, time, counted=must_count or bool(act.label), corrected=corrects)
-            plans[row] = Plan(new)
+            counted = Counted.SELECTED if must_count or act.label else Counted.NO
+            plans[row] = Plan(Act(label, time, counted=counted, corrected=corrects))
         elif act.label != label:  # a move between wanted classes changes no spam verdict
             plans[row] = Plan(act._replace(label=label, time=time), as_it_was=True)
         else:

@@ -18,6 +18,7 @@ from spamnb.model.model import Model
 from spamnb.model.recording import Plan
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.calibration import NO_SCORE
+from spamnb.score.counting import Counted
 from spamnb.score.verdict import HAM, SPAM, probability
 
 _CLEAR_SCORE = 1.5  # on the wrong side, it suggests a wrong label
@@ -58,7 +59,7 @@ def fit(corpus: Corpus, settings: Settings, chosen: Bools | None = None) -> Mode
         labelled = ((settings.select(features), labels[own]) for features, own in batches)
         model.kind.fit_batches(labelled, len(corpus.classes))
         records = new_records([corpus.digests[row] for row in rows])
-        records["label"], records["counted"] = labels[rows], True
+        records["label"], records["counted"] = labels[rows], Counted.UNSELECTED
         model.lessons = Lessons(np.sort(records, order="digest"))
     model.refit()
     return model
@@ -86,7 +87,7 @@ def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
         return []
     against = np.where(records["label"] == 1, -1, 1) * records["score"]
     is_doubtful = (against > -_CLEAR_SCORE) | (records["score"] == NO_SCORE)
-    doubtful = records[is_doubtful & records["counted"] & (records["time"] == 0)]
+    doubtful = records[is_doubtful & model.lessons.counted & (records["time"] == 0)]
     rows = np.array(list(map(corpus.row_of, doubtful["digest"].tolist())), np.intp)
     found = []
     for row, (one, _) in zip(rows, one_by_one(corpus, model.vocabulary, rows), strict=True):

@@ -86,7 +86,7 @@ def sample_log_odds(model: Model) -> tuple[Floats, Floats]:
     if not (isinstance(model.kind, Calibrated) and is_fair(model)):
         return np.empty(0), np.empty(0)
     sample, curve = model.calibration()
-    return curve.log_odds(sample.ham.recent_scores()), curve.log_odds(sample.spam.recent_scores())
+    return curve.log_odds(sample.ham.recent().scores), curve.log_odds(sample.spam.recent().scores)
 
 
 def forecast(model: Model) -> Forecast | None:

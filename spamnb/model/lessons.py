@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from spamnb.frozen.identity import SHARED_BYTES
 from spamnb.kinds.arrays import Bools, Entries, Ints
-from spamnb.score.calibration import NO_SCORE, Sample, Side
-from spamnb.score.constants import MEANING_SPREAD
+from spamnb.score.calibration import NO_SCORE
+from spamnb.score.counting import Counted
 from spamnb.score.facts import FACTS, UNKNOWN
 from spamnb.tokens import tokenizer
 
@@ -28,7 +28,7 @@ RECORD = np.dtype(
         ("time", "f8"),  # of the act that gave it; 0 for mail that merely lay in a folder
         ("number", "i4"),  # its place in the order of learning
         ("tokenizer", "i2"),
-        ("counted", "?"),  # whether its tokens are in the counts, or it was known well already
+        ("counted", "i1"),  # a value of `Counted`: whether its tokens are in the counts
         ("in_class", "?"),  # whether they are in the counts of the wanted classes
         ("corrected", "?"),  # whether the model had given it another verdict
         ("score", "f4"),  # held out: taken just before it was learned, and without meaning
@@ -47,7 +47,7 @@ class Act(NamedTuple):
     label: str
     time: float
     number: int = 0
-    counted: bool = False
+    counted: int = Counted.NO
     corrected: bool = False
     score: float = NO_SCORE
     meaning: float = NO_SCORE
@@ -80,6 +80,10 @@ class Lessons(NamedTuple):
     @property
     def labels(self) -> Ints:
         return self.records["label"]
+
+    @property
+    def counted(self) -> Bools:
+        return np.asarray(self.records["counted"] != Counted.NO)
 
     @property
     def sides(self) -> tuple[Bools, Bools]:
@@ -127,13 +131,6 @@ class Lessons(NamedTuple):
         numbers = both.records["number"]
         is_in_order = (numbers[:-1] <= numbers[1:]).all()
         return both if is_in_order else both.take(np.argsort(numbers, kind="stable"))
-
-    def sample(self, with_meaning: bool) -> Sample:
-        """The held-out scores, for calibration."""
-        records = self.records
-        scores = records["score"].astype(np.float64) + (records["meaning"] if with_meaning else 0)
-        ham, spam = (Side(scores[side], records["counted"][side]) for side in self.sides)
-        return Sample(ham, spam, MEANING_SPREAD if with_meaning else 1.0)
 
     def vectors_by_side(self) -> list[NDArray[np.int8]]:
         sizes = self.records["vector"]

@@ -12,6 +12,7 @@ from spamnb.model.lookup import VERSION
 from spamnb.score import facts
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.constants import FEWEST_LESSONS
+from spamnb.score.counting import Counted
 
 NO_LONGER_KEPT = frozenset(["lesson_tokens"])
 """Formats 2 and 3 kept some lessons' words together. They are not even read."""
@@ -62,7 +63,7 @@ def _lessons(arrays: Arrays, version: int) -> Lessons:
     """Make the records. The older formats counted every lesson, and knew no time."""
     records = new_records(list(map(bytes, arrays["lesson_digests"])))
     records["label"], records["columns"] = arrays["lesson_labels"], arrays["lesson_sizes"]
-    records["number"], records["counted"] = np.arange(len(records)), True
+    records["number"], records["counted"] = np.arange(len(records)), Counted.UNSELECTED
     records["tokenizer"] = arrays.get("lesson_tokenizers", 1)
     records["facts"] = arrays.get("lesson_facts", facts.UNKNOWN)
     if version == 1:
@@ -87,8 +88,8 @@ def _default_kind(arrays: Arrays, version: int, lessons: Lessons) -> Calibrated:
     for side, own in enumerate(lessons.sides):
         if version == 3:
             _discount_copies(kind, side, own, own & (arrays["lesson_sources"] == _COPY), lessons)
-        counted = records[own & records["counted"]]
-        kind.side_sizes[side] = len(counted)
+        counted = records[own & lessons.counted]
+        kind.side_sizes[side] = kind.unselected[side] = len(counted)
         rows, told = np.nonzero(counted["facts"] != facts.UNKNOWN)
         np.add.at(kind.fact_counts[:, :, side], (told, counted["facts"][rows, told]), 1)
     # The saved scores lack the facts.
@@ -126,4 +127,4 @@ def _discount_copies(
     surplus = np.flatnonzero(copies)[FEWEST_LESSONS:]
     others, counts = own.sum() - len(surplus), kind.counts[:, side]
     counts[counts > others] = np.maximum(counts[counts > others] - len(surplus), others // 4)
-    lessons.records["counted"][surplus] = False
+    lessons.records["counted"][surplus] = Counted.NO

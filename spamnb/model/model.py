@@ -24,6 +24,7 @@ from spamnb.model.lookup import VERSION
 from spamnb.model.migration import NO_LONGER_KEPT, are_whole, migrate
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.calibration import Sample
+from spamnb.score.constants import MEANING_SPREAD
 from spamnb.score.total import Curve
 from spamnb.score.verdict import Cutoffs, Result, Tuning, VerdictRule, probability
 from spamnb.stores.reader import Mail
@@ -87,16 +88,22 @@ class Model:
         kind, lose, cutoff = self.kind, self.tuning.lose, None
         if isinstance(kind, Calibrated):
             self.recall_vectors()
-            kind.curve = self.lessons.sample(with_meaning=False).curve()
-            kind.meaning_curve = self.lessons.sample(with_meaning=bool(kind.densities)).curve()
+            kind.curve = self._sample(kind, with_meaning=False).curve()
+            kind.meaning_curve = self._sample(kind, with_meaning=bool(kind.densities)).curve()
             cutoff = lose and self.cutoff_losing(lose)
         if lose is not None:  # another kind keeps the wish for a later model
             self.tuning = self.tuning._replace(spam_cutoff=cutoff)
 
+    def _sample(self, kind: Calibrated, with_meaning: bool) -> Sample:
+        lessons, spread = self.lessons, MEANING_SPREAD if with_meaning else 1.0
+        added = lessons.records["meaning"] if with_meaning else 0
+        scores = lessons.records["score"].astype(np.float64) + added
+        return kind.sample(scores, lessons.counted, lessons.labels, spread)
+
     def calibration(self) -> tuple[Sample, Curve]:
         """The sample and the curve by which a model of the default kind gives its verdicts."""
         assert isinstance(self.kind, Calibrated), "no other kind keeps scores"
-        return self.lessons.sample(bool(self.kind.densities)), self.kind.meaning_curve
+        return self._sample(self.kind, bool(self.kind.densities)), self.kind.meaning_curve
 
     def cutoff_losing(self, percent: float) -> float:
         """The spam cut-off that is expected to lose this percentage of ham."""

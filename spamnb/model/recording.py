@@ -14,7 +14,7 @@ from spamnb.kinds.arrays import Bools, Entries, Features, Ints
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.counting import Counting, learning_order
 from spamnb.model import vectors
-from spamnb.model.lessons import Act, Lessons, new_records
+from spamnb.model.lessons import NO_LABEL, Act, Lessons, new_records
 from spamnb.model.model import Model
 from spamnb.score.verdict import SPAM
 
@@ -59,13 +59,13 @@ class Recorder:
         kind, act, tokens = self._kind, plan.act, one.tokens
         label = self._model.classes.index(act.label)
         if not plan.as_it_was:
-            score, is_new = kind.assess(one, label, self._cutoffs)
+            score, counted = kind.assess(one, label, self._cutoffs)
             number = self._first_number + len(self._acts)
-            act = act._replace(number=number, counted=act.counted or is_new, score=score)
-        kind.messages[label] += 1
+            act = act._replace(number=number, counted=int(counted or act.counted), score=score)
+        kind.tally(label, act.counted, +1)
         if act.counted:
             kind.count(one, np.array([label]), +1)
-        kept = varying & (act.counted or self._is_in_class(act))
+        kept = varying & bool(act.counted or self._is_in_class(act))
         times = tokens.occurrences[kept] if kind.counts_repeats else 1
         self._acts[digest] = act
         self._columns.append(tokens.column[kept].repeat(times).astype(np.int32))
@@ -97,9 +97,9 @@ def take_out(model: Model, corpus: Corpus, rows: Ints, places: Ints) -> None:
     if not len(rows):
         return
     kind, old = _kind(model), model.lessons.take(places)
-    labels = old.labels[old.labels >= 0]
-    kind.messages -= np.bincount(labels, minlength=len(kind.messages))
-    for features, labels in _as_counted(model, corpus, rows, old, old.records["counted"]):
+    for label, counted in old.records[["label", "counted"]][old.labels != NO_LABEL].tolist():
+        kind.tally(label, counted, -1)
+    for features, labels in _as_counted(model, corpus, rows, old, old.counted):
         kind.count(features, labels, -1)
     _count_in_classes(model, corpus, rows, old, -1)
     model.lessons = model.lessons.without(places)
@@ -134,7 +134,7 @@ def add_class(model: Model, name: str) -> None:
     if name not in model.classes:
         if len(model.classes) == 2 and isinstance(model.kind, Calibrated):
             records = model.lessons.records
-            records["in_class"] = records["counted"] & (records["label"] == 0)
+            records["in_class"] = model.lessons.counted & (records["label"] == 0)
         model.classes += (name,)
         _kind(model).add_class()
 

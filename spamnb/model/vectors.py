@@ -23,7 +23,7 @@ def add_lessons(model: Model, added: Lessons, given: Sequence[Vectors | None]) -
         model.lessons = model.lessons.plus(added)
         return
     vectors = np.concatenate([vector for vector in given if vector is not None])
-    counted = added.records["counted"][rows]
+    counted = added.counted[rows]
     added.records["vector"][rows] = vectors.shape[1] * counted
     model.lessons = _newest(model.lessons.plus(added._replace(vectors=vectors[counted].ravel())))
     if densities := Densities.of(*model.lessons.vectors_by_side()):
@@ -48,7 +48,7 @@ def warnings(model: Model) -> list[str]:
     if not (encoder := model.settings.encoder):
         return []
     records = model.lessons.records
-    newest = (records[side & records["counted"]][-MOST_KEPT:] for side in model.lessons.sides)
+    newest = (records[side & model.lessons.counted][-MOST_KEPT:] for side in model.lessons.sides)
     lacking = sum(int((side["vector"] == 0).sum()) for side in newest)
     cure = "`spamnb train --meaning` again would give them one"
     found = [f"{lacking:,} lessons have no vector; {cure}"] if lacking else []

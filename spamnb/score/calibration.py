@@ -15,25 +15,29 @@ from spamnb.score.verdict import logit
 
 NO_SCORE = math.inf
 """Stands for the held-out score of a lesson that came before there were scores."""
-_FEWEST_FOR_A_TAIL = 5
 
 
 class Side(NamedTuple):
-    """One side's lessons, oldest first."""
+    """One side's lessons."""
 
+    size: int
+    """How many are more than repetition: see `varied`."""
     scores: NDArray[np.float64]
     counted: NDArray[np.bool]
+    """For each that has a record, oldest first."""
 
-    def varied(self, lessons: int) -> int:
-        """How many of so many lessons are more than repetition."""
-        return min(lessons, c.STANDS_FOR * int(self.counted.sum()))
+    def recent(self) -> "Side":
+        """The newer half of those with a score, by counted lessons, so that no flood fills it."""
+        scored = np.flatnonzero(self.scores != NO_SCORE)
+        counted = np.flatnonzero(self.counted[scored])
+        rows = scored[counted[len(counted) // 2] if len(counted) else 0 :]
+        size = varied(len(rows), int(self.counted[rows].sum()))
+        return Side(size, self.scores[rows], self.counted[rows])
 
-    def recent_scores(self) -> NDArray[np.float64]:
-        """The newer half of the scores, by counted lessons, so that no flood can fill it."""
-        scored = self.scores != NO_SCORE
-        counted = np.flatnonzero(self.counted & scored)
-        start = counted[len(counted) // 2] if len(counted) else 0
-        return np.asarray(self.scores[start:][scored[start:]])
+
+def varied(lessons: int, counted: int) -> int:
+    """How many lessons are more than repetition, given how many of them are counted."""
+    return min(lessons, c.STANDS_FOR * counted)
 
 
 class Sample(NamedTuple):
@@ -41,18 +45,22 @@ class Sample(NamedTuple):
 
     ham: Side
     spam: Side
+    size_ratio: float = 1.0
+    """R, by which the score itself allows for the sizes."""
     spread: float = 1.0
     """The size of these scores beside those without meaning."""
 
     def threshold(self, loss: float) -> float:
         """Estimate the score above which this share of ham lies, within cautious bounds."""
-        scored = self.ham.varied(int((self.ham.scores != NO_SCORE).sum()))
-        youth = min(2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + scored), 1) ** 3
+        ham, spam = max(self.ham.size, 1), max(self.spam.size, 1)
+        youth = min(2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham), 1) ** 3
         stricter = c.USUAL_SPREAD * math.log(c.USUAL_LOSS / loss)
         floor = c.LOWEST + c.YOUNG_MARGIN * youth + stricter
-        estimate = min(_tail_estimate(self._ordinary_ham(), loss), c.HIGHEST + stricter)
-        ham, spam = (max(side.varied(len(side.scores)), 1) for side in (self.ham, self.spam))
-        lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(spam / ham), 0)
+        scores = self._ordinary_ham()
+        is_enough = len(scores) >= c.TAIL
+        estimate = _tail_estimate(scores, loss) if is_enough else c.USUAL_ESTIMATE + stricter
+        estimate = min(estimate, c.HIGHEST + stricter)
+        lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(spam / ham * self.size_ratio), 0)
         return self.spread * (floor + c.TAIL_SHARE * max(estimate - floor, 0) + lopsided)
 
     def curve(self) -> Curve:
@@ -67,15 +75,14 @@ class Sample(NamedTuple):
 
     def _ordinary_ham(self) -> NDArray[np.float64]:
         """The recent scores, highest first, without misfiled ham and without repetition."""
-        scores = np.sort(self.ham.recent_scores())[::-1] / self.spread
-        return scores[scores < c.MISFILED][: self.ham.varied(2 * len(scores)) // 2]
+        recent = self.ham.recent()
+        scores = np.sort(recent.scores)[::-1] / self.spread
+        return scores[scores < c.MISFILED][: recent.size]
 
 
 def _tail_estimate(descending: NDArray[np.float64], loss: float) -> float:
     """Fit an exponential tail to the highest scores, which reaches below one in the sample."""
-    if len(descending) < _FEWEST_FOR_A_TAIL:
-        return math.inf
-    tail = min(len(descending) // _FEWEST_FOR_A_TAIL, c.TAIL)
+    tail = min(len(descending) // 5, c.TAIL)  # no more than a fifth can be called a tail
     start, further = float(descending[tail]), math.log(tail / len(descending) / loss)
     if further <= 0:  # so much is lost that the sample shows it directly
         return float(descending[int(loss * len(descending))])

@@ -57,12 +57,14 @@ HIGHEST = 2.2
 """Beyond this the tail's estimate is more often chance than need."""
 MISFILED = 2.5
 """Ham that scores higher is misfiled, or no cut-off could save it."""
-YOUNG_MARGIN = 1.1
+YOUNG_MARGIN = 1.2
 """A young model's scores spread more widely than its few ham can show."""
-LOPSIDED_MARGIN = 0.65
-"""They spread wider still, for each factor of e by which it has more spam than ham."""
+LOPSIDED_MARGIN = 0.85
+"""They spread wider still, for each factor of e by which it has more spam than R allows for."""
 TAIL = 20
 """So many of the highest ham scores show how fast such scores thin out."""
+USUAL_ESTIMATE = 1.3
+"""Stands in for the tail's estimate where there are fewer scores than that."""
 USUAL_SPREAD, SPREAD_WEIGHT = 0.5, 10
 """So many imaginary scores draw the tail's mean excess toward what is usual."""
 TAIL_SHARE = 0.7

@@ -1,25 +1,38 @@
 """Which lessons are counted. This one rule guards the score against repetition."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 
 from spamnb.score.constants import FIRST_LESSONS, KNOWN_WELL, MOSTLY_KNOWN
 from spamnb.score.observed import Observed
 
 
-def is_known_well(
+class Counted(IntEnum):
+    """Whether a lesson's tokens are in the counts, and why."""
+
+    NO = 0
+    SELECTED = 1
+    """Its score showed that the model did not know it well."""
+    UNSELECTED = 2
+    """Its score had no say."""
+
+
+def decide(
     message: Observed, tokens: int, score: float, is_spam: bool, verdicts: Sequence[float]
-) -> bool:
-    """Say whether a lesson with so many tokens and this score has nothing to teach the model.
+) -> Counted:
+    """Count a lesson, which has so many tokens and this score, unless it is known well already.
 
     `verdicts` has the scores at the spam cut-off and the ham cut-off, so that a lesson which
     corrects a verdict is always counted.
     """
     comparison = message.comparison
     if (comparison.inside if is_spam else comparison.outside) < FIRST_LESSONS:
-        return False
+        return Counted.UNSELECTED
     if comparison.trust < 1:
-        return bool(sum(message.tokens.known) > MOSTLY_KNOWN * tokens)
+        is_repetition = sum(message.tokens.known) > MOSTLY_KNOWN * tokens
+        return Counted.NO if is_repetition else Counted.UNSELECTED
     if is_spam:
-        return score > max(KNOWN_WELL, verdicts[0])
-    # Where spam is scarce, counted ham would soon hold all its words, so less ham is counted.
-    return score < min(-KNOWN_WELL / max(comparison.size_ratio, 1), verdicts[1])
+        is_known_well = score > max(KNOWN_WELL, verdicts[0])
+    else:  # where spam is scarce, counted ham would soon hold all its words, so less is counted
+        is_known_well = score < min(-KNOWN_WELL / max(comparison.size_ratio, 1), verdicts[1])
+    return Counted.NO if is_known_well else Counted.SELECTED

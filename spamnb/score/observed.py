@@ -22,14 +22,18 @@ class Comparison(NamedTuple):
     alpha: float
 
     @classmethod
-    def of_spam(cls, counted: Sequence[int], alpha: float) -> "Comparison":
-        """Compare spam with wanted mail.
+    def of_spam(
+        cls, counted: Sequence[int], unselected: Sequence[int], alpha: float
+    ) -> "Comparison":
+        """Compare spam with wanted mail. Each pair is of wanted mail, then spam.
 
-        R is a square root, because a side also grows by mail of a new kind, which makes its old
-        words no rarer.
+        Lessons that were counted whatever their score add to their side's usual words, so among
+        them R is the ratio of the sizes. Those selected by their score bring mostly new words, so
+        the more there are, the nearer R is to that ratio's square root.
         """
-        wanted, spam = counted
-        return cls(spam, wanted, math.sqrt(max(wanted, 1) / max(spam, 1)), alpha)
+        wanted, spam = (max(size, 1) for size in counted)
+        power = (1 + unselected[0] / wanted * unselected[1] / spam) / 2
+        return cls(counted[1], counted[0], (wanted / spam) ** power, alpha)
 
     @classmethod
     def of_class(cls, label: int, sizes: Sequence[int], alpha: float) -> "Comparison":

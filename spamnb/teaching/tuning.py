@@ -43,7 +43,9 @@ def costs(model: Model) -> Costs:
         return Costs([], 0, 0, [_keeps_no_scores(model)])
     if not is_fair(model):
         cure = "teach it ordinary mail too, as `spamnb sort` does"
-        return Costs([], 0, 0, [f"the newest lessons are mostly corrections, and no sample; {cure}"])
+        return Costs(
+            [], 0, 0, [f"the newest lessons are mostly corrections, and no sample; {cure}"]
+        )
     ham, spam = sample_log_odds(model)
     warnings = []
     if len(ham) < _ENOUGH_HAM or len(spam) < _ENOUGH_SPAM:

@@ -2,7 +2,6 @@
 
 import random
 import shutil
-
 from copy import deepcopy
 
 import pytest
@@ -67,8 +66,9 @@ def test_a_bulk_of_each_class_does_as_well_as_training(order, grown):
     for label in order:
         corrections.apply(stepwise, corpus_of(invented(label, 400, 0)))
     for label in order:
+        new = list(invented(label, 200, 1))
         found = [
-            sum(r.verdict == "spam" for _, r in one.classify_all(invented(label, 200, 1), Cutoffs()))
+            sum(r.verdict == "spam" for _, r in one.classify_all(new, Cutoffs()))
             for one in (stepwise, grown)
         ]
         assert found[0] == pytest.approx(found[1], abs=2 if label == "ham" else 40)

@@ -37,7 +37,9 @@ def assert_same_counts(one, other):
         assert np.array_equal(other.kind.arrays()[name], array), name
 
 
-acts = st.tuples(st.integers(0, 5), st.sampled_from(["ham", "spam", "bills", FORGET]), st.integers(0, 9))
+acts = st.tuples(
+    st.integers(0, 5), st.sampled_from(["ham", "spam", "bills", FORGET]), st.integers(0, 9)
+)
 
 
 @settings(max_examples=40)

@@ -1,6 +1,5 @@
 """Long runs of correct lessons leave the model sound. benchmarks/upsets.py does it on real mail."""
 
-import json
 import random
 from copy import deepcopy
 
@@ -12,9 +11,8 @@ from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
 from spamnb.model import corrections
 from spamnb.model.fitting import fit
-from spamnb.model.forecast import Rate, forecast
+from spamnb.model.forecast import Rate
 from spamnb.model.lessons import FORGET
-from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail

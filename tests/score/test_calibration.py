@@ -17,7 +17,7 @@ TRUE_HAM = stats.expon(-2.5, 0.55)
 
 
 def all_counted(scores):
-    return Side(np.asarray(scores, float), np.ones(len(scores), bool))
+    return Side(len(scores), np.asarray(scores, float), np.ones(len(scores), bool))
 
 
 def sample(size, seed=0):
@@ -37,7 +37,7 @@ def test_the_default_cutoff_lies_at_the_usual_loss():
 
 @pytest.mark.parametrize(
     ("ham", "spam", "expected"),
-    [(50, 50, 0.45 + 1.1), (150, 150, 0.45 + 1.1 / 8), (50, 1000, 1.55 + 0.65 * np.log(20))],
+    [(50, 50, 0.45 + 1.2), (150, 150, 0.45 + 1.2 / 8), (50, 1000, 1.65 + 0.85 * np.log(20))],
 )
 def test_worked_thresholds_where_all_ham_scores_low(ham, spam, expected):
     found = Sample(all_counted(np.full(ham, -5.0)), all_counted(np.full(spam, 5.0)))
@@ -48,13 +48,15 @@ def test_a_worked_tail():
     # The newer half has 1,000 scores, of which the top 20 lie 1 above the rest.
     ham = all_counted(np.tile([0.5] * 20 + [-0.5] * 980, 2))
     estimate = -0.5 + np.log(20 / 1000 / 0.002) * (20 * 1 + 10 * 0.5) / (20 + 10)
-    floor = 0.45 + 1.1 * (100 / 2050) ** 3
+    floor = 0.45 + 1.2 * (100 / 2050) ** 3
     assert Sample(ham, ham).threshold(0.002) == pytest.approx(floor + 0.7 * (estimate - floor))
 
 
-def test_without_scores_the_threshold_is_cautious():
+def test_without_scores_the_threshold_is_a_usual_one():
     unscored = all_counted(np.full(1000, NO_SCORE))
-    assert Sample(unscored, unscored).threshold(USUAL_LOSS) == pytest.approx(1.55 + 0.7 * 0.65)
+    assert Sample(unscored, unscored).threshold(USUAL_LOSS) == pytest.approx(
+        0.45 + 0.7 * (1.3 - 0.45), abs=1e-3
+    )
 
 
 def test_a_few_messages_that_look_like_the_other_class_move_nothing():
@@ -66,7 +68,7 @@ def test_a_few_messages_that_look_like_the_other_class_move_nothing():
 
 def test_a_flood_of_lessons_that_were_known_well_lowers_the_threshold_only_a_little():
     clean = sample(1000)
-    flooded = Side(np.r_[clean.ham.scores, np.full(20_000, -9.0)], np.arange(21_000) < 1000)
+    flooded = Side(3000, np.r_[clean.ham.scores, np.full(20_000, -9.0)], np.arange(21_000) < 1000)
     drop = clean.threshold(USUAL_LOSS) - clean._replace(ham=flooded).threshold(USUAL_LOSS)
     assert 0 <= drop < 0.55 * np.log(3)  # as if there were three times the ham, not 21
 

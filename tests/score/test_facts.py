@@ -1,13 +1,10 @@
 """The block of evidence about the sender."""
 
-import math
-
 import numpy as np
 import pytest
 from sklearn.naive_bayes import CategoricalNB
 
 import spamnb
-from spamnb.model.model import Model
 from spamnb.score import facts
 from spamnb.tokens.sender_facts import FACTS
 from tests.support import DATA, HAM, SPAM, arrays_of, process
