@@ -137,7 +137,7 @@ def test_folders_are_known_by_attribute_and_their_names_stay_text(user, cli, sor
         odd,
     ):
         user.create(folder)
-    user.add("Everything", a_ham())
+    user.add("Everything", a_ham(), SEEN)
     user.add(odd, a_ham())
     events = sort()
     assert roles(events) == {

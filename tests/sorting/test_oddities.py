@@ -52,6 +52,16 @@ def test_mail_that_a_rule_moves_first_is_neither_filed_nor_rescued(user, sort, r
     assert label_of(taken) is None
 
 
+def test_a_move_that_failed_is_no_filing_once_the_user_moves_the_mail(user, sort, relay, met):
+    user.create("News")
+    spam = user.deliver(a_spam())
+    relay.intercept = first(1, "MOVE", Reply("NO [UNAVAILABLE] Server error"))
+    sort()
+    user.move(spam, "INBOX", "News")
+    events = sort()
+    assert "filed" not in kinds(events) and "out of Junk" not in str(events)
+
+
 @LACKING
 def test_an_ok_that_did_nothing_deletes_nothing(user, sort, relay, met, lacks):
     spam = user.deliver(a_spam())
