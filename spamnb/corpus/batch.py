@@ -13,11 +13,11 @@ from spamnb.frozen.keys import KEY_BITS, absorb, hash_pair, key_from, key_of, se
 from spamnb.kinds.arrays import Bools, Ints
 from spamnb.mail.dates import arrival
 from spamnb.mail.headline import heading
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.source import Source, Unavailable
 from spamnb.tokens.origins import Origin, about
-from spamnb.tokens.runs import Run, spell
+from spamnb.tokens.runs import TokenRun, spell
 from spamnb.tokens.sender_codes import fact_levels
 from spamnb.tokens.tokenizer import token_runs
 from spamnb.tokens.traits import traits_of
@@ -115,7 +115,7 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
     runs, continuous, categorical, notes, digests, history = [], [], [], [], [], []
     headings, texts, facts = [], [], []
     for raw in raws:
-        message = Message(raw)
+        message = ParsedMessage(raw)
         runs.append(token_runs(message, needs.words_only) if needs.tokens else [])
         values, levels = traits_of(message) if needs.traits else ([], [])
         continuous.append(values)
@@ -145,9 +145,9 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
     )  # fmt: skip
 
 
-def _count(runs_by_row: Sequence[Sequence[Run]]) -> dict[Origin, Cells]:
+def _count(runs_by_row: Sequence[Sequence[TokenRun]]) -> dict[Origin, Cells]:
     """The keys of each origin, and how often each row has each."""
-    alike: dict[Origin, list[Run]] = defaultdict(list)
+    alike: dict[Origin, list[TokenRun]] = defaultdict(list)
     rows: dict[Origin, list[int]] = defaultdict(list)
     for number, own in enumerate(runs_by_row):
         for run in own:

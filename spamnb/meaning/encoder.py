@@ -1,4 +1,4 @@
-"""Run the encoder. Nothing here touches the network, or imports the extra until it is needed."""
+"""TokenRun the encoder. Nothing here touches the network, or imports the extra until it is needed."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from importlib.util import find_spec
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.source import Source, Unavailable, check_memory, read_files
 
 WORD_PIECES = 128
@@ -20,7 +20,7 @@ _INVISIBLE = "[\u00ad\u034f\u200b-\u200f\u2060-\u2064\ufeff]"
 _REPEATED_MARK = r"([^\w\s])(?: ?\1)+"
 
 
-def opening_text(message: Message) -> str:
+def opening_text(message: ParsedMessage) -> str:
     """The text to encode: the sender, the subject and the opening of the visible text."""
     fields = [message.header.get(b"from"), message.subject]
     seen = [

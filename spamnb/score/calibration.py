@@ -60,7 +60,8 @@ class Sample(NamedTuple):
         is_enough = len(scores) >= c.TAIL
         estimate = _tail_estimate(scores, loss) if is_enough else c.USUAL_ESTIMATE + stricter
         estimate = min(estimate, c.HIGHEST + stricter)
-        lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(spam / ham * self.size_ratio), 0)
+        imbalance = spam / ham * math.sqrt(self.size_ratio)  # R makes up for only a part of it
+        lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(imbalance), 0)
         return self.spread * (floor + c.TAIL_SHARE * max(estimate - floor, 0) + lopsided)
 
     def curve(self) -> Curve:

@@ -42,10 +42,8 @@ def costs(model: Model) -> Costs:
     if not isinstance(model.kind, Calibrated):
         return Costs([], 0, 0, [_keeps_no_scores(model)])
     if not is_fair(model):
-        cure = "teach it ordinary mail too, as `spamnb sort` does"
-        return Costs(
-            [], 0, 0, [f"the newest lessons are mostly corrections, and no sample; {cure}"]
-        )
+        cause = "the newest lessons are mostly corrections, which are no fair sample"
+        return Costs([], 0, 0, [f"{cause}; teach ordinary mail too, as `spamnb sort` does"])
     ham, spam = sample_log_odds(model)
     warnings = []
     if len(ham) < _ENOUGH_HAM or len(spam) < _ENOUGH_SPAM:

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import spamnb
-from spamnb.mail.message import Message
+from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, load, opening_text
 from spamnb.model import model as model_module
 from spamnb.model.model import Model
@@ -47,7 +47,7 @@ def test_only_what_a_reader_sees_is_encoded():
     )
     body = f"--b\n\nan innocent alternative\n--b\nContent-Type: text/html\n\n{html}\n--b--"
     raw = mail(body, "multipart/alternative; boundary=b", "Subject: Prize\n")
-    assert opening_text(Message(raw)).startswith("a@example.org Prize Win now ! today")
+    assert opening_text(ParsedMessage(raw)).startswith("a@example.org Prize Win now ! today")
 
 
 def test_the_model_does_not_depend_on_jobs_or_batches(cli, encoder, model, tmp_path):
