@@ -37,7 +37,8 @@ def main() -> None:
                 ]
             for mail, (result, _) in zip(unknown, scored["none"][-len(unknown) :], strict=True):
                 if result.verdict != mail.label:
-                    (change,) = learning.teach(shutil.copy(trained, copy), [mail]).changes
+                    (change,) = learning.correct(shutil.copy(trained, copy), [mail]).changes
+                    shutil.rmtree(f"{copy}.lessons")  # or the next copy would learn it too
                     mended[f"{mail.label} called {result.verdict}"].append(
                         change.after.verdict == mail.label
                     )

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from spamnb.classifying import explanation
@@ -25,7 +24,6 @@ from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.stores.reader import Mail, Reader
 from spamnb.teaching import learning, training
-from spamnb.teaching.journal import Journal
 from spamnb.tokens.runs import spell
 from spamnb.tokens.tokenizer import token_runs
 
@@ -72,22 +70,19 @@ class Classifier:
 
     def save(self, path: PathLike | None = None) -> None:
         """Save atomically, keeping any model that was there as PATH.previous."""
-        path, journal = model_path(path), _journals.get(self)
-        if journal and journal.model == os.path.realpath(path):
-            replaced = training.install(self._model, path, journal)
-            _journals.pop(self).close()
-        else:
-            replaced = training.install(self._model, path)
+        path = model_path(path)
+        with training.begun(path):
+            replaced = training.install(self._model, path, _corpora.get(self))
         self._paths = [os.path.abspath(path)]
-        if replaced and replaced.lacks:
+        if replaced.lacks:
             lacks = (
                 f"this model lacks {replaced.lacks} messages that {replaced.kept_as} has learned"
             )
             warnings.warn(lacks, stacklevel=2)
 
 
-# Kept apart, so that a classifier can still be copied and sent to another process.
-_journals: WeakKeyDictionary[Classifier, Journal] = WeakKeyDictionary()
+# What each was trained on: kept apart, so that a classifier can be sent to another process.
+_corpora: WeakKeyDictionary[Classifier, Corpus] = WeakKeyDictionary()
 
 
 def train(
@@ -108,7 +103,7 @@ def train(
 ) -> Classifier:
     """Fit a model on mail stores, as `spamnb train` does, without saving it.
 
-    What the model at `path` learns from now on joins this one, if it is saved there.
+    It obeys the lists of the model at `path`, and gets the corrections of the one it replaces.
     """
     source = None
     if meaning or encoder:
@@ -119,18 +114,11 @@ def train(
         several = [given] if isinstance(given, str | os.PathLike) else given
         paths.setdefault(name, []).extend(os.fspath(each) for each in several)
     ordered = fitting.order_classes(paths)
-    journal = None
-    if path is not None:
-        journal = Journal(model_path(path))
-    elif os.path.exists(model_path()):
-        with suppress(SpamnbError):  # whoever cannot write there will not save there
-            journal = Journal(model_path())
     corpus = Corpus.read(
         Reader(warnings.warn).read_labelled(ordered), ordered, settings.needs, jobs
     )
     classifier = Classifier(fitting.train(corpus, settings), path)
-    if journal:
-        _journals[classifier] = journal
+    _corpora[classifier] = corpus
     return classifier
 
 
@@ -143,12 +131,12 @@ def learn(message: bytes, label: str, path: PathLike | None = None) -> Change:
     """Teach the saved model one message, under the writers' lock."""
     if not (label and message.strip()):
         raise SpamnbError("nothing to learn; give a message, and a label such as 'spam'")
-    return learning.teach(model_path(path), [Mail("-", message, label)]).changes[0]
+    return learning.correct(model_path(path), [Mail("-", message, label)]).changes[0]
 
 
 def forget(message: bytes, path: PathLike | None = None) -> Change:
     """Take one message out of the saved model."""
-    return learning.teach(model_path(path), [Mail("-", message, FORGET)]).changes[0]
+    return learning.correct(model_path(path), [Mail("-", message, FORGET)]).changes[0]
 
 
 def tokenize(message: bytes, *, words_only: bool = False) -> list[str]:

@@ -26,7 +26,7 @@ from spamnb.model.settings import check_class_name
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.stores.attached import attachments
 from spamnb.stores.reader import STDIN, Reader
-from spamnb.teaching import learning
+from spamnb.teaching import learning, writer
 from spamnb.text import tally
 
 _quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only errors.")
@@ -78,7 +78,8 @@ def learn(
     if flush:
         if labels or paths or queue:
             raise click.UsageError("--flush takes no mail and no label.")
-        applied = learning.apply_queue(model_path(model))
+        applied = writer.count_waiting(model_path(model))
+        writer.catch_up(model_path(model))
         if not quiet:
             echo(f"Applied {applied:,} from the queue.")
         return 0
@@ -116,7 +117,7 @@ def _teach(
 ) -> int:
     """Learn the mail under this label, or forget it if there is none, and print what changed."""
     # Release 1.1 learned a piped list of paths as a message, so `forget` must still take one.
-    reader = Reader(warn, allow_path_list=label is None)
+    reader = Reader(warn, allow_path_list=label is None, split_stdin=True)
     # From cron, an empty folder or mbox is an ordinary day. An empty pipe is a fault.
     read = reader.read if paths and STDIN not in paths else reader.read_some
     stdin_first = sorted(paths, key=lambda path: path != STDIN)  # so it is read before any lock
@@ -129,8 +130,8 @@ def _teach(
             warn_of_skips(reader)
         return ERROR if reader.missed_a_path else 0
     headlines = Headlines()
-    changes, unchanged, taught, notes = learning.teach(
-        model_path(model), headlines.noting(mails), jobs
+    changes, unchanged, taught, notes = learning.correct(
+        model_path(model), headlines.noting(mails), jobs, " ".join(paths) or STDIN
     )
     errors = [
         (at, note) for at, note in notes if note == FAILURE_NOTE or isinstance(note, NoMeaning)
@@ -162,7 +163,7 @@ def _remark(model: Model, label: str | None, changes: list[Change]) -> str:
         )
     learned = sum(change.was != label for change in changes)
     if label not in (None, HAM, SPAM) and 0 < learned == model.messages[label]:
-        return f"started a new class, {label}; `spamnb forget` on the same mail undoes that"
+        return f"started a new class, {label}; `spamnb undo` or `forget` takes that back"
     return "; ".join(advice(model)) if len(changes) > 1 else ""
 
 

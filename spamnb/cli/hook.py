@@ -3,6 +3,7 @@
 A mail server waits for this command, so it must not import NumPy.
 """
 
+import fcntl
 import os
 import re
 import sys
@@ -12,6 +13,7 @@ from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 
 from spamnb.errors import SpamnbError, reason
+from spamnb.history.record import LEARNING, History
 from spamnb.model.location import model_path
 from spamnb.stores.mail import Mail
 from spamnb.teaching.queue import Queue
@@ -77,7 +79,7 @@ def _detach() -> None:
 def _apply_in_batches(queue: Queue, path: str) -> None:
     """Learn the queued lessons until none is left, unless another process is doing so."""
     while queue:  # checked again after unlocking: a lesson may have come while we held the lock
-        with queue.attending() as alone:
+        with queue.folder.lock("background", fcntl.LOCK_EX | fcntl.LOCK_NB) as alone:
             if not alone:
                 return
             for _ in range(_MOST_PAUSES):
@@ -86,11 +88,12 @@ def _apply_in_batches(queue: Queue, path: str) -> None:
                 if len(queue) == waiting:
                     break
             try:
-                from spamnb.teaching.learning import apply_queue
+                from spamnb.teaching.writer import catch_up
 
-                apply_queue(path)
+                catch_up(path)
             except Exception as error:
                 queue.note_failure(_cause(error))
+                History(path).note_failure(LEARNING, _cause(error))
                 return
 
 

@@ -76,7 +76,9 @@ def serve(
         raise click.UsageError("--user-models is empty; name a folder.")
     logging.basicConfig(level=logging.INFO, format="spamnb[%(process)d]: %(message)s")
     shared = SharedModel(model_path(model))
-    users = UserModels(os.path.expanduser(user_models), user_memory) if user_models else None
+    users = None
+    if user_models:
+        users = UserModels(os.path.expanduser(user_models), user_memory, shared.path)
     is_private = bool(path) and not group and not users
     answerer = Answerer(shared, users, cutoffs, bool(path) or allow_tell, shows_clues=is_private)
     with listening as listener:

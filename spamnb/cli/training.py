@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from spamnb.cli.labelled import GivenMail, mail_options, read_corpus
 from spamnb.cli.output import LISTED, echo, warn, warn_of_skips
 from spamnb.corpus.batch import Needs
 from spamnb.kinds import DEFAULT_KIND, KINDS
+from spamnb.kinds.counting import Counting
 from spamnb.mail.message import ParsedMessage
 from spamnb.model import fitting
 from spamnb.model.advice import advice
@@ -23,7 +23,7 @@ from spamnb.model.settings import Settings
 from spamnb.sorting.accounts.access import Access
 from spamnb.stores.reader import STDIN, Reader
 from spamnb.teaching import training
-from spamnb.teaching.journal import Journal
+from spamnb.teaching.folder import LessonFolder
 from spamnb.text import tally
 from spamnb.tokens.runs import spell
 from spamnb.tokens.tokenizer import token_runs
@@ -115,7 +115,7 @@ def train(
     if folder and encoder:
         raise click.UsageError("--meaning needs the mail itself; give HAM and SPAM, not --from.")
     settings, path = common.with_encoder(Settings(**choices), encoder), model_path(model)
-    journal = click.get_current_context().with_resource(closing(Journal(path)))
+    click.get_current_context().with_resource(training.begun(path))
     if folder is None:
         corpus, skipped = read_corpus(mail, settings.needs, jobs, account)
     elif any(mail) or any(account):
@@ -125,8 +125,8 @@ def train(
 
         (corpus, settings), skipped = read_folder(folder, settings), ""
     trained = fitting.train(corpus, settings)
-    learned = tally(trained.messages)
-    replaced = training.install(trained, path, journal)
+    learned, misfiled = tally(trained.messages), fitting.misfiled(trained, corpus)
+    kept_as, lacks, corrected = training.install(trained, path, corpus)
 
     size = f" and {len(trained.keys):,} tokens" if settings.uses_tokens else ""
     echo(f"Learned {learned}{size} ({settings.kind}{' with meaning' if encoder else ''}).")
@@ -134,16 +134,16 @@ def train(
         echo(f"Skipped: {skipped}.")
     if expected := forecast(trained):
         echo(f"On mail like this, expect {expected}; newer mail is harder.")
-    _print_misfiled(fitting.misfiled(trained, corpus))
-    if journal.carried:
-        echo(f"Added {journal.carried:,} of the corrections that were made meanwhile.")
-    elif journal.missed:
-        warn(f"a {settings.kind} model cannot take the corrections that were made meanwhile")
-    if replaced and replaced.lacks is None:
-        echo(f"The file that was there is no readable model, and is kept as {replaced.kept_as}")
-    elif replaced:
-        echo(f"The previous model is kept as {replaced.kept_as}")
-        echo(f"The new model lacks {replaced.lacks:,} of the messages that it had learned.")
+    _print_misfiled(misfiled)
+    if corrected:
+        echo(f"Kept {corrected:,} of your corrections, which makes {tally(trained.messages)}.")
+    elif not isinstance(trained.kind, Counting) and LessonFolder(path).waiting():
+        warn(f"a {settings.kind} model cannot take the corrections that you have made")
+    if kept_as and lacks is None:
+        echo(f"The file that was there is no readable model, and is kept as {kept_as}")
+    elif kept_as:
+        echo(f"The previous model is kept as {kept_as}")
+        echo(f"The new model lacks {lacks:,} of the messages that it had learned.")
     echo(f"Saved the model to {path}")
     for warning in advice(trained):
         warn(warning)

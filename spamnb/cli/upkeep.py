@@ -1,6 +1,7 @@
 """`info`, `restore` and `prune`."""
 
 import os
+import re
 from datetime import datetime
 
 import click
@@ -14,7 +15,7 @@ from spamnb.model.advice import advice
 from spamnb.model.forecast import forecast
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.teaching import earlier_models, learning
+from spamnb.teaching import earlier_models, learning, training, writer
 from spamnb.teaching.queue import Queue
 from spamnb.text import tally
 
@@ -36,7 +37,7 @@ def info(as_json: bool, model: str | None) -> None:
     changed, queue, earlier = _date(status.st_mtime), Queue(path), earlier_models.kept(path)
     warnings, queued = advice(loaded), None
     try:
-        queued = queue.messages()
+        queued = writer.count_waiting(path)
     except SpamnbError as error:
         warnings.append(str(error))
     warnings += vectors.warnings(loaded)
@@ -109,9 +110,14 @@ def restore(earlier: str | None, model: str | None) -> None:
       spamnb restore ~/.local/share/spamnb/model.npz.earlier.1
     """
     path = model_path(model)
-    restored, kept_as = earlier_models.restore(path, earlier)
+    owner = re.fullmatch(r"(.+)\.(previous|earlier\.\d+)", earlier or "")
+    if owner and not model and os.path.realpath(owner[1]) != os.path.realpath(path):
+        raise SpamnbError(f"{earlier} is of another model; say which to replace with --model")
+    restored, (kept_as, _, corrected) = training.restore(path, earlier)
     echo(f"Restored a model of {tally(restored.messages)} to {path}")
     echo(f"It has its own cut-offs: {describe_cutoffs(restored)}")
+    if corrected:
+        echo(f"It keeps {corrected:,} later corrections; `spamnb undo` takes those back.")
     if kept_as:
         echo(f"The one that was there is kept as {kept_as}")
 

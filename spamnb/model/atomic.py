@@ -15,6 +15,10 @@ LOCK = ".lock"
 _held_locks: set[int] = set()
 
 
+class CannotSave(SpamnbError):
+    """A file could not be written, as on a full disk. It is as it was."""
+
+
 def _drop_inherited_locks() -> None:
     while _held_locks:
         os.close(_held_locks.pop())
@@ -43,16 +47,18 @@ def make_folder_for(path: str) -> None:
 
 @contextmanager
 def lock(name: str, model: str, operation: int = fcntl.LOCK_EX) -> Iterator[bool]:
-    """Hold a lock on the file `name`, which the kernel frees if the process dies.
+    """Hold a lock on the file or folder `name`, which the kernel frees if the process dies.
 
     Yields False if `operation` says not to wait and another process has the lock.
     """
+    is_folder = os.path.isdir(name)
     with explained(model):
-        descriptor = os.open(name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        flags = os.O_RDONLY if is_folder else os.O_RDWR | os.O_CREAT
+        descriptor = os.open(name, flags | os.O_NOFOLLOW, 0o600)
     _held_locks.add(descriptor)
     try:
         with suppress(OSError):  # one run as root must not lock the model's owner out
-            if os.fstat(descriptor).st_nlink == 1:
+            if not is_folder and os.fstat(descriptor).st_nlink == 1:
                 like = os.stat(model)
                 copy_owner(descriptor, like, like.st_mode | 0o600)
         held = False
@@ -66,13 +72,18 @@ def lock(name: str, model: str, operation: int = fcntl.LOCK_EX) -> Iterator[bool
             os.close(descriptor)
 
 
-def replace(path: str, write: Callable[[BinaryIO], object], keep_old_as: str | None = None) -> None:
+def replace(
+    path: str,
+    write: Callable[[BinaryIO], object],
+    keep_old_as: str | None = None,
+    temporary: str | None = None,
+) -> None:
     """Replace the file with what `write` writes, in one step.
 
     Call with the lock held, which lets every save reuse one temporary name.
     """
     target = os.path.realpath(path)
-    temporary = target + ".tmp"
+    temporary = temporary or target + ".tmp"
     with explained(path):
         try:
             write_new(temporary, write, like=target)
@@ -134,4 +145,4 @@ def explained(path: str) -> Iterator[None]:
         yield
     except OSError as error:
         cure = "check that its folder is writable and has room; the model is unchanged"
-        raise SpamnbError(f"cannot save {path}: {reason(error)}; {cure}") from None
+        raise CannotSave(f"cannot save {path}: {reason(error)}; {cure}") from None

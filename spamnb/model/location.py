@@ -7,6 +7,8 @@ from typing import BinaryIO
 from spamnb.errors import SpamnbError
 
 PathLike = str | os.PathLike[str]
+STARTER = ".shared"
+"""In a server's folder of users' models, a symbolic link to the shared model."""
 
 
 def model_path(given: PathLike | None = None) -> str:
@@ -19,6 +21,12 @@ def model_path(given: PathLike | None = None) -> str:
     if not os.path.isabs(data):
         data = os.path.expanduser("~/.local/share")  # without HOME, this asks the password file
     return os.path.join(data, "spamnb", "model.npz")
+
+
+def starter_for(path: str) -> str | None:
+    """The model that a new one at this path starts as a copy of, if its folder names one."""
+    link = os.path.join(os.path.dirname(os.path.realpath(path)), STARTER)
+    return os.path.realpath(link) if os.path.islink(link) else None
 
 
 def file_version(file: PathLike | int) -> tuple[int, ...]:

@@ -6,15 +6,13 @@ import os
 from spamnb.classifying import deliveries, explanation
 from spamnb.classifying.lists import ListedResult
 from spamnb.errors import SpamnbError
-from spamnb.frozen.identity import identity
 from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, header_length, stamp
-from spamnb.model.corrections import counting
 from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.server import protocol
-from spamnb.server.models import SharedModel, UserModels, start_from
+from spamnb.server.models import SharedModel, UserModels
 from spamnb.server.protocol import Refusal, Request, reply
 from spamnb.stores.reader import Mail
 from spamnb.teaching import learning
@@ -145,7 +143,7 @@ class Answerer:
             return reply(request, {}), "nothing local to do"
         try:
             path = self._file_to_teach(request.user, mail := Mail("-", message, label))
-            changes = learning.teach(path, [mail]).changes if path else []
+            changes = learning.correct(path, [mail]).changes if path else []
         except SpamnbError as error:
             raise Refusal(protocol.IO_ERROR, printable(str(error))) from None
         if all(change.was == change.now for change in changes):
@@ -156,7 +154,7 @@ class Answerer:
     def _file_to_teach(self, user: str, mail: Mail) -> str | None:
         """Find the model that takes this lesson. A user's first lesson copies the shared model.
 
-        None if a user without a model would forget mail that the shared one has never learned.
+        None if a user without a model would forget mail.
         """
         if not self._users:
             if not os.path.exists(self.shared.path):  # learning would start an empty one
@@ -166,10 +164,4 @@ class Answerer:
         if not user or os.path.realpath(path) == os.path.realpath(self.shared.path):
             text = "TELL cannot change the shared model; name a user, as with spamc -u"
             raise Refusal(protocol.NO_PERMISSION, text)
-        if not os.path.exists(path):
-            shared = Model.load(self.shared.path)
-            counting(shared)  # refuses a kind that cannot learn
-            if mail.label == FORGET and identity(mail.raw) not in shared.labels_by_digest():
-                return None
-            start_from(shared, path)
-        return path
+        return None if mail.label == FORGET and not os.path.exists(path) else path

@@ -1,26 +1,21 @@
 """The model as `sort` uses it: loaded only when needed, and in a dry run never saved."""
 
-import fcntl
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 from spamnb.classifying import classes, explanation
 from spamnb.corpus.corpus import Corpus
 from spamnb.meaning.source import NoMeaning
-from spamnb.model import atomic, corrections, fitting
+from spamnb.model import corrections, fitting
 from spamnb.model.location import file_version
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, sides
 from spamnb.stores.reader import Mail
 from spamnb.teaching import learning, training
-from spamnb.teaching.journal import Journal
-
-
-class ModelAppeared(Exception):
-    """Another command has made the first model meanwhile, and its lessons must stay."""
+from spamnb.teaching.folder import LessonFolder
 
 
 class Learner:
@@ -70,7 +65,7 @@ class Learner:
         """Make the first model, even if a class has no mail yet. Give what looks mislabelled."""
         settings, misfiled = self._first_settings, list[fitting.Misfiled]()
         names = dict.fromkeys([HAM, SPAM, *(mail.label for mail in mails)])
-        with nullcontext() if self._dry else closing(Journal(self.path)) as journal:
+        with nullcontext() if self._dry else training.begun(self.path):
             corpus = Corpus.read(mails, names, settings.needs, self._jobs)
             if len(set(corpus.labels)) == len(names):
                 model = fitting.train(corpus, settings)
@@ -79,18 +74,11 @@ class Learner:
                 model = corrections.blank(settings)
                 if mails:
                     corrections.apply(model, corpus)
-            if journal:
-                self._install(model, journal)
+            if not self._dry:
+                training.install(model, self.path, only_if_missing=True)
         self._model, self._labels = model if self._dry else None, None
         self._has_trained_dry = self._dry
         return misfiled
-
-    def _install(self, model: Model, journal: Journal) -> None:
-        """Save the first model, unless the first run of another account has just saved one."""
-        with atomic.lock(journal.model + ".sort.lock", self.path, fcntl.LOCK_EX):
-            if self.exists:
-                raise ModelAppeared
-            training.install(model, self.path, journal)
 
     def teach(self, mails: Sequence[Mail]) -> None:
         """Give each message its label. FORGET takes it out."""
@@ -102,7 +90,9 @@ class Learner:
             self._labels, notes = None, corpus.notes
         else:
             self._model = self._labels = None  # not two in memory
-            notes = learning.teach(self.path, mails, self._jobs).notes
+            now = LessonFolder(self.path).next_time()
+            mails = [mail._replace(time=now) for mail in mails]
+            notes = learning.teach(self.path, mails, self._jobs)
         self._keep_faults(note for _, note in notes)
 
     def judge(self, raws: Sequence[bytes]) -> list[Result]:

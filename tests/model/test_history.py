@@ -53,10 +53,10 @@ def test_a_full_disk_moves_no_earlier_model(cli, model, tmp_path):
 
     for _ in range(4):
         cli("train", HAM, SPAM)
-    before = {path: path.stat().st_ino for path in tmp_path.iterdir()}
+    before = {path: path.stat().st_ino for path in tmp_path.iterdir() if path.is_file()}
     for command in (["train", HAM, SPAM], ["restore"]):
         assert b"cannot save" in process(*command, preexec_fn=little_room).stderr
-        assert {path: path.stat().st_ino for path in tmp_path.iterdir()} == before
+        assert {path: path.stat().st_ino for path in tmp_path.iterdir() if path.is_file()} == before
 
 
 def test_restore_takes_back_a_prune(cli, model):

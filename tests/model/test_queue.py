@@ -11,11 +11,13 @@ import pytest
 import spamnb
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
-from spamnb.model import queue as queue_module
+from spamnb.history.reading import entries
 from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail
+from spamnb.teaching import queue as queue_module
 from spamnb.teaching.queue import Queue
+from spamnb.teaching.writer import count_waiting
 from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, arrays_of, mail, process, wait_until
 
 HOOK = "learn", "--queue", "--spam", "--quiet"
@@ -59,7 +61,7 @@ def test_what_is_queued_comes_before_a_later_lesson(queue):
 
 def test_order_survives_a_clock_that_is_set_back(queue, cli, monkeypatch):
     queue.add([Mail("-", HAM_MAIL, "spam")])
-    monkeypatch.setattr("time.time_ns", lambda: 1)
+    monkeypatch.setattr("time.time", lambda: 1)
     queue.add([Mail("-", HAM_MAIL, "ham")])
     assert cli("learn", "--flush").out == "Applied 2 from the queue.\n"
     assert spamnb.load().messages == {"ham": 31, "spam": 30}
@@ -67,10 +69,7 @@ def test_order_survives_a_clock_that_is_set_back(queue, cli, monkeypatch):
 
 KILLED_AT_A_STEP = """
 import os, sys
-from spamnb.teaching import learning
-from spamnb.teaching.queue import Queue
-from spamnb.stores.reader import Mail
-learning.FEW = 2
+from spamnb.teaching import writer
 for line in sys.stdin:
     path, left = line.split()
     if os.fork() == 0:
@@ -82,7 +81,7 @@ for line in sys.stdin:
                 if left < 0:
                     os._exit(9)
         sys.addaudithook(die)
-        learning.apply_queue(path)
+        writer.catch_up(path)
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
@@ -98,10 +97,11 @@ def test_a_kill_at_any_step_loses_and_repeats_nothing(model, queue, cli, tmp_pat
         status = 9
         while status == 9:
             copy = shutil.copy(model, tmp_path / f"{len(results)}.npz")
-            shutil.copytree(f"{model}.queue", f"{copy}.queue")
+            shutil.copytree(f"{model}.lessons", f"{copy}.lessons")
             print(copy, len(results), file=parent.stdin, flush=True)
             status = int(parent.stdout.readline())
             assert cli("learn", "--flush", "-m", copy).status == 0
+            assert len(entries(str(copy))) == 5
             results.append([arrays_of(copy)[name] for name in ("keys", "counts", "messages")])
     assert status == 0
     assert len(results) > 20
@@ -125,7 +125,7 @@ def test_a_full_disk_acknowledges_nothing_and_loses_nothing(model, queue, cli):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     done = process(*HOOK, stdin=mail("x" * 30_000), preexec_fn=little_room)
-    assert (done.returncode, done.stderr.count(b"\n"), queue.messages()) == (3, 1, 0)
+    assert (done.returncode, done.stderr.count(b"\n"), len(queue)) == (3, 1, 0)
     assert process(*HOOK, stdin=SPAM_MAIL, preexec_fn=little_room).returncode == 0
     wait_until(queue.failure, "the failure")
     assert b"cannot save" in process(*HOOK, stdin=HAM_MAIL).stderr
@@ -139,7 +139,7 @@ def test_the_queue_has_a_bound(bound, queue, monkeypatch):
     queue.add([Mail("-", HAM_MAIL, "ham")])
     with pytest.raises(SpamnbError, match="is full"):
         queue.add([Mail("-", mail("small"), "spam"), Mail("-", SPAM_MAIL * 9, "spam")])
-    assert queue.messages() == 1
+    assert count_waiting(queue.folder.model) == 1
 
 
 @pytest.mark.parametrize(("mode", "group"), [(0o600, 0), (0o644, 0), (0o660, 0o060)])
@@ -148,7 +148,7 @@ def test_queued_mail_is_for_those_who_may_teach(mode, group, model, queue, tmp_p
     if os.geteuid() == 0:
         os.chown(model, 4321, 4321)
     queue.add([Mail("-", HAM_MAIL, "ham")])
-    folder = tmp_path / "model.npz.queue"
+    folder = tmp_path / "model.npz.lessons"
     for path in (folder, *folder.glob("[0-9]*")):
         assert stat.S_IMODE(path.stat().st_mode) & 0o067 == group
         assert path.stat().st_uid == model.stat().st_uid
@@ -156,10 +156,18 @@ def test_queued_mail_is_for_those_who_may_teach(mode, group, model, queue, tmp_p
 
 def test_a_damaged_lesson_is_named_and_never_half_learned(queue, cli, tmp_path):
     queue.add([Mail("-", HAM_MAIL, "ham")])
-    (file,) = (tmp_path / "model.npz.queue").glob("[0-9]*")
+    (file,) = (tmp_path / "model.npz.lessons").glob("[0-9]*")
     os.truncate(file, 500)
     cli("learn", "--spam", A_SPAM).assert_refused(str(file), "remove")
     assert str(file) in cli("info").err
+
+
+def test_lessons_that_release_1_2_left_in_its_queue_are_learned(model, cli, tmp_path):
+    (old := tmp_path / "model.npz.queue").mkdir()
+    (old / "1700000000123456789").write_bytes(b'["-", "ham", %d]\n%s' % (len(HAM_MAIL), HAM_MAIL))
+    assert cli("info", "--json").json()["queued"] == 1
+    assert spamnb.learn(SPAM_MAIL, "spam")
+    assert (spamnb.load().messages, list(old.iterdir())) == ({"ham": 31, "spam": 31}, [])
 
 
 def test_misuse_gets_one_line(model, cli):

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spamnb
+from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
 from spamnb.server.models import UserModels, file_name
 from tests.server.running import HAM_MAIL, SPAM_MAIL, TELL_HAM, request
@@ -59,7 +60,7 @@ def test_a_lesson_changes_that_users_verdicts_and_nobody_elses(server, users, mo
     assert modes == [0o700, 0o600]
 
     assert teach(server, "alice", "forget")
-    assert server.spamc("-R", "-u", "alice", stdin=SPAM_MAIL) == bobs
+    assert calls_it_spam(server, "alice")
 
 
 def test_changes_to_the_files_are_followed(server, users):
@@ -69,6 +70,17 @@ def test_changes_to_the_files_are_followed(server, users):
     assert (calls_it_spam(server, "alice"), calls_it_spam(server, "bob")) == (True, False)
     (users / "alice.npz").unlink()
     assert not calls_it_spam(server, "alice")
+
+
+def test_learn_starts_a_served_users_model_from_the_shared_one(server, users, cli):
+    cli("learn", "--ham", "-m", users / "alice.npz", stdin=HAM_MAIL)
+    assert spamnb.load(users / "alice.npz").messages == {"ham": 31, "spam": 30}
+    assert calls_it_spam(server, "alice")
+
+
+def test_a_model_that_is_too_small_to_judge_does_not_turn_filtering_off(serve, users):
+    spamnb.learn(HAM_MAIL, "ham", users / "alice.npz")
+    assert calls_it_spam(serve("--user-models", users), "alice")
 
 
 def test_any_name_gets_its_own_file_inside_the_folder(server, users, tmp_path):
@@ -113,11 +125,11 @@ def test_no_request_can_teach_the_shared_model(header, serve, model):
     assert (models_in(model.parent), model.read_bytes()) == (["model.npz"], before)
 
 
-def test_forgetting_starts_a_model_only_if_the_shared_one_knows_the_message(server, users):
-    assert not teach(server, "alice", "forget", HAM_MAIL)
-    assert os.listdir(users) == []
-    assert teach(server, "alice", "forget", read_all(HAM)[0])
-    assert spamnb.load(users / "alice.npz").messages == {"ham": 29, "spam": 30}
+def test_forgetting_starts_no_model_and_a_first_lesson_brings_no_record_of_others(server, users):
+    assert not teach(server, "alice", "forget", read_all(HAM)[0])
+    assert models_in(users) == []
+    teach(server, "alice")
+    assert len(Model.load(str(users / "alice.npz")).labels_by_digest()) == 1
 
 
 def test_first_lessons_at_the_same_time_are_all_kept(serve, users):
@@ -157,7 +169,7 @@ def test_a_folder_that_cannot_be_used_is_refused_at_the_start(cli, model, tmp_pa
 
 
 def test_memory_is_bounded_and_a_user_in_steady_use_stays_loaded(trained, users):
-    models = UserModels(str(users), megabytes=1)
+    models = UserModels(str(users), 1, str(trained))
     for number in range(61):
         shutil.copy(trained, users / f"{number}.npz")
     steady = models.current("0")

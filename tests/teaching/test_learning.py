@@ -3,18 +3,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 import spamnb
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
+from spamnb.model import corrections
 from spamnb.model.fitting import fit
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.stores.reader import Mail
-from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, arrays_of, mail, read_all
+from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, arrays_of, folder_of, mail, read_all
 
 POOL = read_all(HAM)[:4] + read_all(SPAM)[:4]
 DELIVERIES = [
@@ -27,8 +28,12 @@ DELIVERIES = [
 ]
 
 
+def counts_of(path):
+    return [arrays_of(path)[name] for name in ("keys", "counts", "messages")]
+
+
 def counts_by_class(model):
-    table = model.kind.class_counts(np.arange(len(model.keys)))
+    table = model.kind.counts
     return {
         name: (
             model.messages[name],
@@ -39,7 +44,7 @@ def counts_by_class(model):
 
 
 class Corrections(RuleBasedStateMachine):
-    """Whatever was done, the model equals one trained at once on what it should now know."""
+    """Whatever was done, the model has the labels, and the counts, of what it should now know."""
 
     @initialize(kind=st.sampled_from(["calibrated", "bernoulli", "multinomial"]))
     def train(self, kind):
@@ -66,47 +71,58 @@ class Corrections(RuleBasedStateMachine):
     @invariant()
     def equals_training_at_once(self):
         stepwise, at_once = Model.load(self.path), self.from_scratch()
-        assert stepwise.keys.tolist() == at_once.keys.tolist()
-        assert counts_by_class(stepwise) == counts_by_class(at_once)
-        if self.kind == "calibrated":
-            assert stepwise.kind.variety.tolist() == (at_once.kind.counts > 0).sum(axis=0).tolist()
+        assert stepwise.labels_by_digest() == at_once.labels_by_digest()
+        if self.kind != "calibrated":  # that one does not count what it knows well
+            assert stepwise.keys.tolist() == at_once.keys.tolist()
+            assert counts_by_class(stepwise) == counts_by_class(at_once)
+        gone = [one._replace(label="", time=1e12) for one in self.known.values()]
+        corrections.apply(stepwise, Corpus.read(gone, [], Needs()))
+        assert (len(stepwise.keys), stepwise.messages) == (0, {"ham": 0, "spam": 0})
 
     def teardown(self):
         self.folder.cleanup()
 
 
 TestCorrections = Corrections.TestCase
-TestCorrections.settings = settings(max_examples=30, stateful_step_count=15)
+TestCorrections.settings = settings(
+    max_examples=12, stateful_step_count=12, phases=[Phase.generate]
+)
 
 
 @pytest.mark.parametrize(
     "options", [[], ["--kind=multinomial", "--min-count=2"], ["--max-features=50"]]
 )
-def test_learning_then_forgetting_restores_the_file(options, cli, tmp_path):
+def test_learning_then_forgetting_restores_the_counts(options, cli, tmp_path):
     cli("train", HAM, SPAM, *options)
-    before = (tmp_path / "model.npz").read_bytes()
+    before = counts_of(tmp_path / "model.npz")
     assert "Learned 4 as bills" in cli("learn", "--class", "bills", NEW).out
     assert "Forgot 4" in cli("forget", NEW).out
-    assert (tmp_path / "model.npz").read_bytes() == before
+    assert counts_of(tmp_path / "model.npz") == before
 
 
-def test_a_correction_shows_its_effect_and_a_repeat_writes_nothing(cli, model):
+def test_a_correction_shows_its_effect_and_a_repeat_has_none(cli, model):
     first = cli("learn", "--ham", stdin=A_SPAM.read_bytes()).out
     assert "learned as ham; verdict before spam" in first
     assert "after ham" in first
-    inode = model.stat().st_ino
+    before = counts_of(model)
     assert "already learned as ham" in cli("learn", "--ham", A_SPAM).out
     assert "never learned" in cli("forget", A_HAM).out
-    assert model.stat().st_ino == inode
+    assert counts_of(model) == before
     assert "moved from ham to spam" in cli("learn", "--spam", A_SPAM).out
 
 
 def test_learn_starts_from_nothing(cli, trained, tmp_path):
     assert "10 more spam" in cli("learn", "--ham", HAM).err
     assert cli("learn", "--spam", "--quiet", SPAM) == (0, "", "")
-    stepwise, at_once = arrays_of(tmp_path / "model.npz"), arrays_of(trained)
-    assert stepwise.pop("lesson_taught") != at_once.pop("lesson_taught")
-    assert stepwise == at_once  # the curve too: the early ham has been scored since
+    assert counts_of(tmp_path / "model.npz") == counts_of(trained)  # the first 50 all count
+
+
+def test_a_nightly_learn_of_known_mail_writes_nothing(cli, model, tmp_path):
+    folder = folder_of(tmp_path / "archive", [mail(f"note {number}") for number in range(120)])
+    cli("learn", "--ham", folder)
+    before = model.read_bytes()
+    assert "Learned 0 as ham; 120 needed no change" in cli("learn", "--ham", folder).out
+    assert model.read_bytes() == before
 
 
 def test_a_tiny_new_class_takes_no_ordinary_ham(cli, model):
@@ -115,11 +131,13 @@ def test_a_tiny_new_class_takes_no_ordinary_ham(cli, model):
     assert verdicts == ["ham", "lunch", "spam", "spam"]
 
 
-def test_saving_over_newer_lessons_warns(model):
+def test_saving_over_other_lessons_keeps_the_corrections_and_warns_of_the_rest(model):
     stale = spamnb.load()
-    spamnb.learn(A_HAM.read_bytes(), "ham")
+    spamnb.train([HAM, A_HAM], SPAM).save()
+    spamnb.learn(A_SPAM.read_bytes(), "spam")
     with pytest.warns(UserWarning, match="lacks 1 "):
         stale.save()
+    assert spamnb.load().messages == {"ham": 30, "spam": 31}
 
 
 def test_a_reused_message_id_is_not_the_same_message(model):

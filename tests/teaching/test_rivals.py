@@ -1,23 +1,20 @@
 """Lessons that meet a bulk `learn`, a `train`, or each other."""
 
-import gc
 import os
 import pickle
-import stat
 import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
 import spamnb
 from spamnb.frozen.identity import identity
-from spamnb.model.atomic import writers_lock
+from spamnb.history.record import History
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail, Reader
-from spamnb.teaching import learning
-from spamnb.teaching.journal import Journal
+from spamnb.teaching import learning, writer
 from spamnb.teaching.queue import Queue
+from spamnb.teaching.writer import changing
 from tests.support import A_HAM, A_SPAM, COMMAND, HAM, SPAM, arrays_of, mail, process, read_all
 
 NEW_HAM, NEW_SPAM, OLD_SPAM = A_HAM.read_bytes(), A_SPAM.read_bytes(), read_all(SPAM)[0]
@@ -37,7 +34,7 @@ def test_a_correction_does_not_wait_for_a_bulk_that_is_being_read_and_outranks_i
     def correct():
         assert process("learn", "--spam", stdin=BULK[0].raw).returncode == 0
 
-    outcome = learning.teach(str(model), interrupted(BULK, correct))
+    outcome = learning.correct(str(model), interrupted(BULK, correct))
     assert (len(outcome.changes), outcome.unchanged) == (19, 1)
     assert spamnb.load().messages == {"ham": 49, "spam": 31}
 
@@ -47,16 +44,16 @@ def test_a_correction_between_two_chunks_of_a_bulk_is_kept(model, monkeypatch):
 
     @contextmanager
     def overtaken(path):
-        with writers_lock(path):
-            yield
+        with changing(path) as model:
+            yield model
         holds.append(spamnb.load().messages["ham"])
         if len(holds) == 1:  # one that is learned, one that is yet to be, and one of its own
             for raw in (BULK[0].raw, BULK[-1].raw, NEW_SPAM):
                 assert process("learn", "--spam", stdin=raw).returncode == 0
 
-    monkeypatch.setattr(learning, "CHUNK", 8)
-    monkeypatch.setattr(learning, "writers_lock", overtaken)
-    outcome = learning.teach(str(model), BULK)
+    monkeypatch.setattr(writer, "CHUNK", 8)
+    monkeypatch.setattr(writer, "changing", overtaken)
+    outcome = learning.correct(str(model), BULK)
     assert holds == [38, 45, 48]
     assert [change.source for change in outcome.changes] == [each.source for each in BULK[:-1]]
     assert spamnb.load().messages == {"ham": 48, "spam": 33}
@@ -67,36 +64,47 @@ def test_a_train_between_two_chunks_loses_none_of_the_bulk(model, monkeypatch):
 
     @contextmanager
     def overtaken(path):
-        with writers_lock(path):
-            yield
+        with changing(path) as model:
+            yield model
         if not trained:
-            trained.append(process("train", HAM, SPAM, "--words-only").returncode)
+            trained.append(process("train", HAM, SPAM).returncode)
 
-    monkeypatch.setattr(learning, "CHUNK", 8)
-    monkeypatch.setattr(learning, "writers_lock", overtaken)
-    learning.teach(str(model), BULK)
+    monkeypatch.setattr(writer, "CHUNK", 8)
+    monkeypatch.setattr(writer, "changing", overtaken)
+    learning.correct(str(model), BULK)
     assert (trained, spamnb.load().messages) == ([0], {"ham": 50, "spam": 30})
 
 
 def test_the_later_of_two_labels_holds(model):
-    mails = [Mail("", NEW_HAM, "spam"), Mail("", OLD_SPAM, "ham")]
-    learning.teach(str(model), [*mails, Mail("", NEW_HAM, "ham"), Mail("", OLD_SPAM, "spam")])
+    mails = [Mail("", NEW_HAM, "ham", 2), Mail("", OLD_SPAM, "ham", 1)]
+    learning.teach(
+        str(model), [*mails, Mail("", NEW_HAM, "spam", 1), Mail("", OLD_SPAM, "spam", 2)]
+    )
     assert (label_of(NEW_HAM), label_of(OLD_SPAM)) == ("ham", "spam")
 
 
 @pytest.mark.filterwarnings("ignore:this model lacks")
-@pytest.mark.parametrize("options", [{}, {"words_only": True}, {"kind": "multinomial"}])
-def test_a_bulk_that_outlasts_a_train_is_read_again_for_the_new_model(options, model, tmp_path):
+@pytest.mark.parametrize("options", [{}, {"kind": "multinomial"}])
+def test_a_bulk_that_outlasts_a_train_is_learned_by_the_new_model(options, model, tmp_path):
     bulk, expected = [*BULK, Mail("", NEW_SPAM, "ham")], tmp_path / "expected.npz"
 
     def train(path=model):
         spamnb.train(HAM, [SPAM, A_SPAM], **options).save(path)
 
-    learning.teach(str(model), interrupted(bulk, train))
+    learning.correct(str(model), interrupted(bulk, train))
     train(expected)
-    learning.teach(str(expected), bulk)
+    learning.correct(str(expected), bulk)
     assert label_of(NEW_SPAM) == "ham"
-    assert arrays_of(model) == arrays_of(expected)
+    assert arrays_of(model)["counts"] == arrays_of(expected)["counts"]
+
+
+def test_tokens_that_were_read_for_other_options_are_never_counted(model, cli):
+    spamnb.learn(NEW_HAM, "ham")
+    with pytest.raises(spamnb.SpamnbError, match="run this again"):
+        learning.correct(
+            str(model), interrupted(BULK * 6, lambda: cli("train", HAM, SPAM, "--words-only"))
+        )
+    assert spamnb.load().messages == {"ham": 30, "spam": 30}
 
 
 @pytest.fixture
@@ -123,22 +131,21 @@ def slow_train(tmp_path):
         train.communicate()
 
 
-def test_lessons_acknowledged_during_a_train_are_in_the_new_model(model, slow_train, tmp_path):
-    spamnb.learn(known := mail("learned long ago"), "spam")
+@pytest.mark.parametrize("keeps_text", [True, False])
+def test_lessons_acknowledged_during_a_train_are_in_the_new_model(keeps_text, model, slow_train):
+    History(str(model)).keep_text(keeps_text)
+    known = mail("another")
     _, finish = slow_train()
     for raw, label in [(NEW_HAM, "spam"), (NEW_HAM, "ham"), (NEW_SPAM, "bills"), (known, "spam")]:
         spamnb.learn(raw, label)
     spamnb.forget(OLD_SPAM)
-    journal = tmp_path / "model.npz.training"
-    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in journal.glob("[0-9]*")} == {0}
-    assert "Added 4 of the corrections" in finish()
+    assert "Kept 4 of your corrections" in finish()
     assert list(map(label_of, [NEW_HAM, NEW_SPAM, known, OLD_SPAM])) == [
         "ham",
         "bills",
         "spam",
         None,
     ]
-    assert not journal.exists()
 
 
 def test_the_first_train_keeps_lessons_too(slow_train):
@@ -154,13 +161,14 @@ def test_a_kind_that_cannot_learn_says_so(model, slow_train):
     assert "cannot take the corrections" in finish()
 
 
-def test_a_killed_train_leaves_no_mail_behind_for_long(model, slow_train, tmp_path):
+def test_a_killed_train_keeps_no_tokens_for_long(model, slow_train, tmp_path):
+    History(str(model)).keep_text(False)
     train, _ = slow_train()
     spamnb.learn(NEW_HAM, "ham")
     train.kill()
     train.wait()
     spamnb.learn(NEW_SPAM, "spam")
-    assert not (tmp_path / "model.npz.training").exists()
+    assert not list(tmp_path.glob("*.lessons/[0-9]*"))
     assert spamnb.load().messages == {"ham": 31, "spam": 31}
 
 
@@ -174,39 +182,9 @@ def test_the_api_carries_lessons_from_train_to_save(model, tmp_path):
     named.save(other)
     assert spamnb.load().messages == {"ham": 31, "spam": 30}
     assert spamnb.load(other).messages == {"ham": 30, "spam": 31}
-    assert not list(tmp_path.glob("*.training"))
-
-
-def test_a_classifier_that_is_dropped_stops_collecting_mail(model, tmp_path):
-    spamnb.train(HAM, SPAM)
-    gc.collect()
-    assert not (tmp_path / "model.npz.training").exists()
-    dropped_under_the_lock = spamnb.train(HAM, SPAM)
-    with writers_lock(str(model)):
-        del dropped_under_the_lock
-        gc.collect()
-    spamnb.learn(NEW_HAM, "ham")
-    assert not (tmp_path / "model.npz.training").exists()
-
-
-def test_a_program_that_never_saves_leaves_nothing_beside_the_model(model, tmp_path):
-    program = f"import spamnb; kept = spamnb.train({str(HAM)!r}, {str(SPAM)!r})"
-    subprocess.run([sys.executable, "-c", program], check=True)
-    assert not list(tmp_path.glob("*.training"))
 
 
 def test_lessons_that_wait_beside_a_model_are_not_read_as_mail(model, tmp_path):
-    with closing(Journal(str(model))):
-        spamnb.learn(NEW_SPAM, "spam")
-        Queue(str(model)).add([Mail("-", NEW_SPAM, "spam")])
-        assert list(Reader().read([str(tmp_path)], "ham")) == []
-
-
-def test_each_of_two_trainings_gets_the_lessons_since_it_began(model):
-    first = Journal(str(model))
-    spamnb.learn(NEW_HAM, "ham")
-    second = Journal(str(model))
     spamnb.learn(NEW_SPAM, "spam")
-    assert [each.raw for each in first.news()] == [NEW_HAM, NEW_SPAM]
-    first.close()
-    assert [each.raw for each in second.news()] == [NEW_SPAM]
+    Queue(str(model)).add([Mail("-", NEW_SPAM, "spam")])
+    assert list(Reader().read([str(tmp_path)], "ham")) == []

@@ -4,7 +4,6 @@ from spamnb.model.location import file_version
 from spamnb.score.verdict import SPAM
 from spamnb.sorting.life import Lesson, Message, Reason
 from spamnb.sorting.run import Run
-from spamnb.teaching import earlier_models
 
 _GUESSES_FOR_A_NEW_CLASS = 2_000
 
@@ -15,7 +14,7 @@ def find_lost_lessons(run: Run) -> None:
     A few lessons that are missing from the same model were taken out on purpose.
     """
     facts, path = run.state.facts, run.learner.path
-    generation = list(earlier_models.generation(path))
+    generation = list(file_version(f"{path}.previous"))
     is_replaced = bool(facts.model_generation) and generation != facts.model_generation
     if is_replaced or list(file_version(path)) != facts.model_version:
         learned, labels = run.state.messages.learned(), run.learner.labels

@@ -11,14 +11,13 @@ from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import correspondents, roles, traces
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, Kind
-from spamnb.sorting.learner import ModelAppeared
 from spamnb.sorting.life import Lesson, Message, Reason, Stage
 from spamnb.sorting.rules import lessons, senders
 from spamnb.sorting.rules.lessons import Opinion
 from spamnb.sorting.rules.sample import interleaved
 from spamnb.sorting.run import Run
 from spamnb.stores.reader import Mail
-from spamnb.teaching import earlier_models
+from spamnb.teaching.training import ModelAppeared
 
 _MOST_MISPLACED = 10
 _TOO_ORDINARY_TO_EXPLAIN = (Reason.SETTLED, Reason.ARCHIVED, Reason.NEW_ROLE, Reason.LEFT_OUT)
@@ -57,7 +56,6 @@ def teach(run: Run) -> list[Plan]:
             misfiled = run.learner.train(mails)
         except ModelAppeared:
             return teach(run)
-        run.state.facts.model_generation = list(earlier_models.generation(run.learner.path))
     for plan in plans:
         _record(run, plan)
     _list_misfiled(run, misfiled[:_MOST_MISPLACED])
