@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import spamnb
 from spamnb.frozen.identity import identities, identity
 from spamnb.stores.mail import Mail
-from spamnb.teaching.learning import teach
+from spamnb.teaching.learning import correct
 from tests.support import DATA, folder_of
 
 LEARNED = b"Subject: figures\nthe order is late\nnote : ask\nthanks\n"
@@ -103,7 +103,7 @@ def test_an_older_lesson_is_forgotten(released):
 def test_an_older_lesson_stands_for_one_message_only(released):
     for expected in (["twin"], []):
         mails = [Mail("learned", LEARNED, "ham"), Mail("twin", TWIN, "ham")]
-        assert [change.source for change in teach(str(released), mails).changes] == expected
+        assert [change.source for change in correct(str(released), mails).changes] == expected
     assert spamnb.load().messages == {"ham": 2, "spam": 1}
 
 
