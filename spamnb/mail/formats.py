@@ -17,12 +17,13 @@ _CLAIMS = {
     **dict.fromkeys("docx xlsx pptx odt ods odp".split(), ZIP),
     "pdf": PDF,
 }
-# Each group is named for its format. The opaque ones are pictures.
-_SIGNATURE = re.compile(
-    rb"(?s)(?P<pdf>\s*+%PDF-)|(?P<zip>PK\x03\x04)|(?P<compound>\xd0\xcf\x11\xe0)"
-    rb"|(?P<signed>0.{1,5}\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07\x02)"
-    rb"|(?P<opaque>\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF|II\*\0|MM\0\*|\0{3}.ftyp|BM.{4}\0{4})"
-)
+_SIGNATURES = {
+    PDF: (b"%PDF-",),
+    ZIP: (b"PK\3\4",),
+    COMPOUND: (b"\xd0\xcf\x11\xe0",),
+    OPAQUE: (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"II*\0", b"MM\0*", b"\0\0\0", b"BM"),
+}
+_SIGNED_DATA = bytes.fromhex("06092a864886f70d010702")  # S/MIME's mark, after a length
 _OPENINGS = {
     MIME: r"(?:[\w-]++:.*+\n(?>(?:[ \t].*+\n)*))*?(?:mime-version|content-type):",
     CALENDAR: r"begin:vcalendar",
@@ -36,8 +37,10 @@ _CONTROLS = bytes([*range(9), *range(16, 26), *range(28, 32)])  # ISO-2022 uses 
 
 def by_signature(head: bytes) -> str:
     """The binary format that starts like this, if any."""
-    found = _SIGNATURE.match(head)
-    return str(found.lastgroup) if found else ""
+    for name, starts in _SIGNATURES.items():
+        if head.startswith(starts):
+            return name
+    return SIGNED if _SIGNED_DATA in head[:30] else ""
 
 
 def is_binary(data: bytes) -> bool:
@@ -49,14 +52,14 @@ def of_attachment(head: bytes, charset: str, endings: list[str]) -> str:
     """`endings` are those of its name and type, such as `pdf`."""
     claimed = next((_CLAIMS[ending] for ending in endings if ending in _CLAIMS), TEXT)
     marked = by_signature(head)
-    if marked and (marked != OPAQUE or claimed == TEXT or is_binary(head)):
+    if marked and (marked != OPAQUE or is_binary(head)):
         return marked
     text = charsets.decode(head, charset).lstrip()
     for name, opening in _OPENINGS.items():
         if re.match(opening, text, re.IGNORECASE):
             return name
-    if re.search(rb"%PDF-\d", head) and claimed in (TEXT, PDF):  # viewers allow junk before it
+    if b"%PDF-" in head and claimed in (TEXT, PDF):  # viewers allow junk before it
         return PDF
-    if is_binary(text.encode()):
+    if (marked and b"\0" in head) or is_binary(text.encode()):
         return OPAQUE if claimed == TEXT else claimed
     return TEXT if claimed in PACKED else claimed

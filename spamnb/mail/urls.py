@@ -25,7 +25,6 @@ _TARGET = (
     r"|(?:(?<==)(?://|%2[fF]%2[fF]|www\.)|(?:(?<=url=)|(?<=/amp/s/))[\w-]++\.)[^&]++"
 )
 _SIGNS_OF_TARGET = re.compile(r"http|HTTP|aHR0c|url=|/amp/s/|=(?://|%2[fF]|www\.)")
-_SIGNS_OF_PROXY = re.compile(r"ampproject\.|\bamp\.c|transl|\Awww\.google\.|\Agoogle\.")
 _PROXIED = (
     r"(?:/(?:amp|[a-z]{1,2})(?:/s)?/|/proxy_u/[^/]++/https?/|[^?]*+\?(?:.*?&)?[ua]=)"
     r"((?>(?:[\w-]++\.)+)[a-z][\w-]++(?![\w.-])[^&]*+)"
@@ -116,8 +115,13 @@ def wrapped(links: list[Link]) -> list[str]:
     """The addresses that redirecting links and proxies carry."""
     rests = [link.rest for link in links if _SIGNS_OF_TARGET.search(link.rest)]
     found = [target for rest in rests for target in re.findall(_TARGET, rest)[:_MOST_TARGETS]]
-    proxied = [_behind_proxy(link) for link in links if _SIGNS_OF_PROXY.search(link.host)]
+    proxied = [_behind_proxy(link) for link in links if _may_be_proxy(link.host)]
     return [*map(_unwrapped, found), *filter(None, proxied)]
+
+
+@lru_cache(1024)
+def _may_be_proxy(host: str) -> bool:
+    return any(sign in host for sign in ("ampproject.", "amp.c", "transl", "google."))
 
 
 def _behind_proxy(link: Link) -> str:

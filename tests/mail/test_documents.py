@@ -113,6 +113,10 @@ def test_a_body_that_only_starts_like_a_file_is_still_read(start):
     assert "walrus" in tokenize(mail(start + " buy a walrus today" * 9))
 
 
+def test_attached_text_that_starts_like_a_picture_is_read():
+    assert body_words(with_attached(b"BMW walrus")) == ["see", "bmw", "walrus"]
+
+
 def test_a_saved_page_is_no_attached_message():
     assert attached_messages(with_attached(saved_page())) == []
 
