@@ -12,14 +12,14 @@ from spamnb.cli.output import ERROR, echo, warn
 from spamnb.delivery import check, per_user, recipes
 from spamnb.delivery.site import VERSIONS, Site, survey
 from spamnb.errors import SpamnbError
-from spamnb.model.corrections import counting
+from spamnb.model.corrections import starter
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.sorting.accounts.access import Access
 
 
 @click.command()
-@click.argument("agent", type=click.Choice([*recipes.AGENTS, "sort"]))
+@click.argument("agent", type=click.Choice([*recipes.AGENTS, "sort", "starter"]))
 @click.argument("account", required=False, type=common.ANY_PATH)
 @click.option(
     "--junk",
@@ -34,7 +34,7 @@ from spamnb.sorting.accounts.access import Access
     flag_value=per_user.USUAL_MAILDIRS,
     metavar="[MAILDIRS]",
     help="For dovecot or postfix: a filter for each Maildir that this quoted pattern matches. "
-    f"Each starts as a copy of --model, if you give that.  [default: {per_user.USUAL_MAILDIRS}]",
+    f"Each starts from --model, if you give that.  [default: {per_user.USUAL_MAILDIRS}]",
 )
 @click.option(
     "--dovecot-version",
@@ -65,6 +65,8 @@ def setup(
 ) -> int:
     """Print the configuration for a mail server or `sort`.
 
+    `setup starter FILE` writes a model to give to others, without lessons or rare words.
+
     \b
     Example:
       spamnb setup procmail
@@ -79,6 +81,11 @@ def setup(
         if agent not in ("dovecot", "postfix"):
             raise click.UsageError("--per-user is for `setup dovecot` and `setup postfix`.")
         maildirs = per_user.checked_pattern(maildirs)
+    if agent == "starter":
+        if checking or not account.location or os.path.lexists(account.location):
+            raise click.UsageError("Give `setup starter` the name of a new file.")
+        starter(Model.load(path)).write(account.location)
+        return 0
     if agent == "sort":
         if checking:
             raise click.UsageError("Check an account with `spamnb sort ACCOUNT --dry-run`.")
@@ -88,7 +95,7 @@ def setup(
     recipes.refuse_control_characters(*_program(), path, junk or "", maildirs or "")
     site = survey(dovecot_version) if agent == "dovecot" else None
     if maildirs:
-        # Users can read their copy, so the caller's own model is never handed out unasked.
+        # Users can read their starter, so the caller's own model is never handed out unasked.
         return _for_each_user(maildirs, path if model else None, junk, site, checking)
     if junk and agent == "postfix":
         raise click.UsageError("Postfix only marks spam; give --junk to the agent that files it.")
@@ -99,13 +106,13 @@ def setup(
 
 
 def _for_each_user(
-    pattern: str, starter: str | None, junk: str | None, site: Site | None, checking: bool
+    pattern: str, source: str | None, junk: str | None, site: Site | None, checking: bool
 ) -> int:
-    if starter:
-        counting(Model.load(starter))  # refuses a kind that cannot learn
+    if source:
+        starter(Model.load(source))  # refuses now what the script would refuse later
     if checking:
         return _report(*check.check_per_user(_program(), pattern))
-    recipe = per_user.recipe(_program(), pattern, starter, junk, site)
+    recipe = per_user.recipe(_program(), pattern, source, junk, site)
     if not per_user.maildirs(pattern):
         warn(per_user.none_found(pattern))
     return _print(recipe)

@@ -62,10 +62,13 @@ exit $status
 """
 
 _START = """\
-  if [ ! -e "$model" ]; then
+  # A new user gets a starter, which has no record of lessons and no rare words.
+  [ -e "$model" ] || (
+    scratch=$(mktemp -d) && trap 'rm -r "$scratch"' EXIT || exit
+    {program} setup starter "$scratch/starter" --model {source} || exit
     copy='[ -e "$1" ] || {{ cat > "$1.new" && mv "$1.new" "$1"; }}'
-    as_owner flock -n -E 0 "$lock" sh -c "$copy" sh "$model" < {starter} || return
-  fi
+    as_owner flock -n -E 0 "$lock" sh -c "$copy" sh "$model" < "$scratch/starter"
+  ) || return
 """
 
 _MAKE_JUNK = """\
@@ -88,18 +91,19 @@ namespace {namespace} {{
 
 
 def recipe(
-    program: list[str], pattern: str, starter: str | None, junk: str | None, site: Site | None
+    program: list[str], pattern: str, source: str | None, junk: str | None, site: Site | None
 ) -> str:
-    """Word the configuration. New users get a copy of `starter`. `site` is for Dovecot alone."""
+    """Word the configuration. New users start from the model `source`. `site` is for Dovecot."""
     if junk and junk.startswith(("/", "~", ".")):
         raise SpamnbError(f"{junk} is a path; give --junk the folder's name, such as Spam")
+    command = shlex.join(program)
     text = _RECIPE.format(
         pattern=pattern,
         script=SCRIPT,
         restart=" && systemctl restart dovecot" if site else "",
-        start=_START.format(starter=shlex.quote(starter)) if starter else "",
+        start=_START.format(program=command, source=shlex.quote(source)) if source else "",
         make_junk=_make_junk(junk) if junk else "",
-        program=shlex.join(program),
+        program=command,
         junk=f" --junk {shlex.quote(junk)}" if junk else "",
         maildirs="*".join(part and shlex.quote(part) for part in pattern.split("*")),
     )

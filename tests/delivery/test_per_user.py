@@ -15,7 +15,7 @@ import pytest
 import spamnb
 from tests.delivery.dovecot import Dovecot
 from tests.delivery.per_user import install
-from tests.support import A_HAM, A_SPAM, HAM, SPAM, read_all
+from tests.support import A_HAM, A_SPAM, HAM, SPAM, arrays_of, folder_of, mail, read_all
 
 HAM_MAIL, SPAM_MAIL = A_HAM.read_bytes(), A_SPAM.read_bytes()
 A_MAILDIR_EACH = {
@@ -131,6 +131,34 @@ def is_sorted(maildir):
     return len(list(maildir.glob(".Junk/new/*"))) == 1
 
 
+def test_a_new_user_gets_no_lessons_and_no_rare_words(home, spamnb_program, tmp_path):
+    mails = [
+        mail(f"Number {number}: {'fivefold' * (number < 5)} {'fourfold' * (number < 4)}")
+        for number in range(8)
+    ]
+    site = tmp_path / "site.npz"
+    spamnb.train([HAM, folder_of(tmp_path / "more", mails)], SPAM).save(site)
+    for path in maildir_with_spam(home / "ann").glob("new/*"):
+        path.unlink()
+    assert install(home, "postfix", spamnb_program, f"{home}/*", "--model", site)().returncode == 0
+
+    def knows(path, word):
+        return any(word in clue.feature for clue in spamnb.load(path).explain(mail(word)).clues)
+
+    own = home / "ann" / "spamnb.npz"
+    assert [knows(path, "fourfold") for path in (site, own)] == [True, False]
+    assert knows(own, "fivefold")
+    assert all(array == [] for name, array in arrays_of(own).items() if name.startswith("lesson"))
+    assert spamnb.forget(mails[0], own).was is None
+
+
+def test_a_starter_replaces_no_file(cli, model):
+    before = model.read_bytes()
+    cli("setup", "starter", model).assert_refused("new file")
+    cli("setup", "starter").assert_refused("new file")
+    assert model.read_bytes() == before
+
+
 def test_one_users_trouble_holds_nobody_else_up(home, spamnb_program, trained):
     busy, damaged, fine = (maildir_with_spam(home / f"user {name}") for name in "a$'")
     (damaged / "spamnb.npz").write_bytes(b"PK")
@@ -156,7 +184,7 @@ def test_each_maildir_is_sorted_as_its_owner_and_never_as_root(home, spamnb_prog
     for maildir, uid in owners.items():
         assert is_sorted(maildir) == (uid != 0)
         assert {path.stat().st_uid for path in maildir.rglob("*")} == {uid}
-        assert all(stat.S_IMODE(path.stat().st_mode) == 0o600 for path in maildir.glob("*.npz*"))
+        assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in maildir.glob("*.npz*"))
 
 
 @needs_root
