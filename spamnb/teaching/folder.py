@@ -119,8 +119,12 @@ class LessonFolder:
         return atomic.lock(f"{self.path}/{name}.lock", self.model, operation)
 
     def expire(self, now: float) -> None:
-        """Delete the calls that are too old or too many; all, if the history keeps no text."""
-        files, room, keeps = self.files(KEPT, UNDONE), MOST_KEPT_BYTES, True
+        """Delete the calls that are too old or too many; all, if the history keeps no text.
+
+        Call with the writers' lock held. A call that still waits is never deleted.
+        """
+        files = sorted(set(self.files(KEPT, UNDONE)) - set(self.waiting()))
+        room, keeps = MOST_KEPT_BYTES, True
         if files and not History(self.model).keeps_text():
             with self.lock("training", fcntl.LOCK_EX | fcntl.LOCK_NB) as no_training_needs_them:
                 keeps = not no_training_needs_them

@@ -2,8 +2,9 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from spamnb.corpus.corpus import Corpus
@@ -39,10 +40,13 @@ def begun(path: str) -> Iterator[None]:
     atomic.make_folder_for(path)
     if _is_mail(path):
         raise SpamnbError(f"{path} is mail, not a model; name the model's file with --model")
-    with ExitStack() as held:
-        if not History(path).keeps_text():  # otherwise they are kept anyway
-            held.enter_context(LessonFolder(path).lock("training", fcntl.LOCK_SH))
+    if History(path).keeps_text():  # they are kept anyway
         yield
+        return
+    with (folder := LessonFolder(path)).lock("training", fcntl.LOCK_SH):
+        yield
+    with atomic.writers_lock(path):
+        folder.expire(time.time())
 
 
 def _is_mail(path: str) -> bool:

@@ -41,7 +41,8 @@ def changing(path: str, successor: Model | None = None, keep: bool = False) -> I
             (earlier_models.write_keeping if keep else Model.write)(model, path)
         except atomic.CannotSave as error:
             History(path).note_failure(LEARNING, str(error))
-            raise
+            waits = ", and lessons wait for `spamnb learn --flush`" if folder.waiting() else ""
+            raise atomic.CannotSave(f"{error}{waits}") from None
         with suppress(OSError):  # whatever stays is applied again, which changes nothing
             for file in spent:
                 os.unlink(file.path)

@@ -195,6 +195,7 @@ def test_a_lesson_that_cannot_be_saved_waits_and_is_in_the_log(cli, model):
 
     done = process("learn", "--ham", stdin=POOL[0], preexec_fn=little_room)
     assert (done.returncode, done.stderr.count(b"\n"), len(calls(model))) == (3, 1, 1)
+    assert b"lessons wait" in done.stderr
     assert cli("info", "--json").json()["queued"] == 1
     cli("learn", "--flush")
     assert (label_of(POOL[0]), len(calls(model))) == ("ham", 1)

@@ -13,6 +13,7 @@ from spamnb.history.record import History
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail, Reader
 from spamnb.teaching import learning, writer
+from spamnb.teaching.folder import KEPT, LessonFolder
 from spamnb.teaching.queue import Queue
 from spamnb.teaching.writer import changing
 from tests.support import A_HAM, A_SPAM, COMMAND, HAM, SPAM, arrays_of, mail, process, read_all
@@ -140,6 +141,7 @@ def test_lessons_acknowledged_during_a_train_are_in_the_new_model(keeps_text, mo
         spamnb.learn(raw, label)
     spamnb.forget(OLD_SPAM)
     assert "Kept 4 of your corrections" in finish()
+    assert bool(LessonFolder(str(model)).files(KEPT)) == keeps_text
     assert list(map(label_of, [NEW_HAM, NEW_SPAM, known, OLD_SPAM])) == [
         "ham",
         "bills",
