@@ -33,6 +33,7 @@ bench: $(VENV)/installed-test corpora
 	$(BIN)/python -m benchmarks.meaning
 	$(BIN)/python -m benchmarks.corrections
 	$(BIN)/python -m benchmarks.lessons
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.kinds
 	$(BIN)/python -m benchmarks.tables $(if $(SMS),--sms "$(SMS)")
 	$(BIN)/python -m benchmarks.speed $(if $(LARGE),--large)
