@@ -16,7 +16,9 @@ from spamnb.model.model import Model
 from spamnb.sorting.known import Known, known_accounts
 from spamnb.sorting.state.file import read_state
 from spamnb.sorting.status import Condition, account_status
+from spamnb.teaching.folder import LessonFolder
 
+_LONGEST_WAIT = 3_600
 _FIGURES = (
     f"  In {DAYS_KEPT} days: "
     "{arrived:,} arrived, {filed:,} filed, {rescued:,} of those rescued by you, "
@@ -82,6 +84,9 @@ def _of_delivery(model: str) -> dict[str, Any]:
             Model.load(model, lessons=False)
         except SpamnbError as error:
             failures.append(str(error))
+    oldest = LessonFolder(model).waiting_since()
+    if not failures and oldest and time.time() - oldest > _LONGEST_WAIT:
+        failures.append("lessons have waited for over an hour; run `spamnb learn --flush`")
     return tally._asdict() | {"attention": failures}
 
 

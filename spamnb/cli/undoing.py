@@ -1,20 +1,23 @@
 """Carry out `undo`."""
 
+from contextlib import suppress
 from itertools import groupby
 
-from spamnb.cli.output import ERROR, warn
+from spamnb.cli.output import ERROR, echo, echo_json, warn
 from spamnb.cli.sort_jobs import Job
 from spamnb.cli.sort_output import Printer
 from spamnb.errors import SpamnbError
-from spamnb.history.record import FILTERED, Entry
+from spamnb.history.record import FILTERED, TAUGHT, UNDONE, Entry, History
+from spamnb.model.atomic import CannotSave
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.events import Event, Kind, Topic
 from spamnb.sorting.known import Known, Logged
 from spamnb.sorting.life import Reason
 from spamnb.sorting.options import Requests
 from spamnb.sorting.state.file import open_state, sole_run
+from spamnb.teaching.undoing import take_back
 
-_UNDOABLE = (Kind.FILED, Kind.LEARNED, Kind.HELD)
+_UNDOABLE = (Kind.FILED, Kind.LEARNED, Kind.HELD, TAUGHT)
 
 
 def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool) -> int:
@@ -35,7 +38,27 @@ def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool)
         if account:
             entries = [each.entry for each in own]
             statuses.append(_undo(_logging_in(account, login), entries, as_json, by_id))
+        else:
+            statuses += [_undo_call(each, as_json, by_id) for each in own]
     return max(statuses)
+
+
+def _undo_call(call: Logged, as_json: bool, by_id: bool) -> int:
+    """Take back a call of `learn` or `forget`. Give the exit status."""
+    entry = call.entry
+    try:
+        taken_back, overtaken = take_back(call.model, entry.time)
+    except SpamnbError as error:
+        warn(f"event {entry.id} was not undone: {error}")
+        return ERROR if by_id or isinstance(error, CannotSave) else 0
+    with suppress(OSError):
+        History(call.model).add([Entry(UNDONE, entry.time, {}, id=entry.id)])
+    if as_json:
+        echo_json({"event": UNDONE, "id": entry.id, "count": taken_back, "overtaken": overtaken})
+    else:
+        left = f"; left {overtaken:,} that have been taught again since" if overtaken else ""
+        echo(f"Took back {taken_back:,} of the lessons of {entry.id}{left}.")
+    return 0
 
 
 def _obstacle(logged: Logged) -> str | None:

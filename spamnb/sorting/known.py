@@ -65,13 +65,22 @@ def logged_events(model: str | None, only: str | None = None, since: float = 0) 
         by_model.setdefault(path, {})[account_tag(account.path)] = account
     found = []
     for path, accounts in by_model.items():
-        waiting = []
+        waiting, planned = [], []
         for account in accounts.values():
             with read_state(account.path) as state:
                 waiting += state.log.waiting()
+                planned += state.log.planned_lessons()
+        waiting += _taught_before_a_kill(path, planned) if planned else []
         entries = reading.entries(path, since, waiting)
         found += [Logged(each, path, accounts.get(each.account)) for each in entries]
     return sorted((each for each in found if each.account or not only), key=_time)
+
+
+def _taught_before_a_kill(model: str, planned: list[Entry]) -> list[Entry]:
+    from spamnb.model.settings import Settings
+    from spamnb.sorting.learner import Learner  # slow to import, and seldom needed
+
+    return list(filter(Learner(model, Settings(), 1, dry=True).has_taken, planned))
 
 
 def _time(logged: Logged) -> float:

@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import suppress
 from typing import Any
 
 from spamnb.classifying import classes, explanation
 from spamnb.corpus.corpus import Corpus
+from spamnb.history.record import Entry
 from spamnb.meaning.source import NoMeaning
 from spamnb.model import corrections, fitting
-from spamnb.model.location import file_version
+from spamnb.model.atomic import CannotSave
+from spamnb.model.lessons import FORGET, Act
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, sides
 from spamnb.stores.reader import Mail
-from spamnb.teaching import learning, training
-from spamnb.teaching.folder import LessonFolder
+from spamnb.teaching import learning, training, writer
+from spamnb.teaching.folder import UNDONE, LessonFolder
+from spamnb.teaching.loaded import LoadedModels
 
 
 class Learner:
@@ -24,36 +27,46 @@ class Learner:
     def __init__(self, path: str, first_settings: Settings, jobs: int, dry: bool) -> None:
         self.path = path
         self._first_settings, self._jobs, self._dry = first_settings, jobs, dry
-        self._model: Model | None = None
-        self._version: tuple[int, ...] = ()
-        self._labels: dict[bytes, str] | None = None
-        self._has_trained_dry = False
+        self._loaded = LoadedModels()
+        self._rehearsed: Model | None = None
+        """In a dry run, the model once it has been taught anything."""
         self.meaning_faults: set[str] = set()
         """Why mail was read without its meaning, until the user has been told."""
 
     @property
     def exists(self) -> bool:
-        return self._has_trained_dry or os.path.exists(self.path)
+        return bool(self._rehearsed) or os.path.exists(self.path)
 
     @property
     def model(self) -> Model:
         """The model as it is now. Other commands may have changed it since it was loaded."""
-        if self._model is None or not (self._dry or self._version == file_version(self.path)):
-            self._model = self._labels = None  # not two in memory
-            self._version = file_version(self.path)
-            exists = os.path.exists(self.path)
-            model = Model.load(self.path) if exists else corrections.blank(self._first_settings)
-            corrections.counting(model, "learn from the mail that you move")
-            self._model = model
-        return self._model
+        if not self.exists:
+            return corrections.blank(self._first_settings)
+        model = self._rehearsed or self._loaded.get(self.path)
+        corrections.counting(model, "learn from the mail that you move")
+        return model
 
-    @property
-    def labels(self) -> dict[bytes, str]:
-        """The model's lessons, by identity."""
-        model = self.model
-        if self._labels is None:
-            self._labels = model.labels_by_digest()
-        return self._labels
+    def catch_up(self) -> None:
+        """Apply the lessons of other commands that wait. Without room, they go on waiting."""
+        if not self._dry:
+            with suppress(CannotSave):
+                writer.catch_up(self.path)
+
+    def acts(self, identities: Sequence[bytes | None]) -> list[Act | None]:
+        """Give the model's last act on each message."""
+        return self.model.acts([each or b"" for each in identities]) if identities else []
+
+    def label_of(self, identity: bytes | None) -> str | None:
+        (act,) = self.acts([identity])
+        return (act.label or None) if act else None
+
+    def has_taken(self, lesson: Entry) -> bool:
+        """Say whether the model has the label of a lesson that was about to be taught."""
+        return bool(self.label_of(bytes.fromhex(lesson.identities[0])) == lesson.values["label"])
+
+    def undone_times(self) -> set[float]:
+        """Give the times of the calls of `learn` and `forget` that have been undone."""
+        return {call.time for call in LessonFolder(self.path).files(UNDONE)}
 
     def lacking(self) -> tuple[int, int]:
         """Say how many more ham and spam the model needs before it gives verdicts."""
@@ -65,35 +78,31 @@ class Learner:
         """Make the first model, even if a class has no mail yet. Give what looks mislabelled."""
         settings, misfiled = self._first_settings, list[fitting.Misfiled]()
         names = dict.fromkeys([HAM, SPAM, *(mail.label for mail in mails)])
-        with nullcontext() if self._dry else training.begun(self.path):
-            corpus = Corpus.read(mails, names, settings.needs, self._jobs)
-            if len(set(corpus.labels)) == len(names):
-                model = fitting.train(corpus, settings)
-                misfiled = fitting.misfiled(model, corpus)
-            else:
-                model = corrections.blank(settings)
-                if mails:
-                    corrections.apply(model, corpus)
-            if not self._dry:
-                training.install(model, self.path, only_if_missing=True)
-        self._model, self._labels = model if self._dry else None, None
-        self._has_trained_dry = self._dry
+        corpus = Corpus.read(mails, names, settings.needs, self._jobs)
+        if len(set(corpus.labels)) == len(names) and FORGET not in names:
+            model = fitting.train(corpus, settings)
+            misfiled = fitting.misfiled(model, corpus)
+        else:
+            model = corrections.blank(settings)
+            if mails:
+                corrections.apply(model, corpus)
+        if self._dry:
+            self._rehearsed = model
+        else:
+            training.install(model, self.path, only_if_missing=True)
         return misfiled
 
-    def teach(self, mails: Sequence[Mail]) -> None:
-        """Give each message its label. FORGET takes it out."""
-        if not mails:
-            return
-        if self._dry:
-            corpus = Corpus.read(mails, [], self.model.settings.needs, self._jobs)
-            corrections.apply(self.model, corpus)
-            self._labels, notes = None, corpus.notes
-        else:
-            self._model = self._labels = None  # not two in memory
-            now = LessonFolder(self.path).next_time()
-            mails = [mail._replace(time=now) for mail in mails]
-            notes = learning.teach(self.path, mails, self._jobs)
-        self._keep_faults(note for _, note in notes)
+    def teach(self, mails: Sequence[Mail]) -> list[fitting.Misfiled]:
+        """Give each message its label, unless the model has a newer act. FORGET takes it out."""
+        if mails and self._dry:
+            self._rehearsed = self._rehearsed or Model.load(self.path)
+            corpus = Corpus.read(mails, [], self._rehearsed.settings.needs, self._jobs)
+            corrections.apply(self._rehearsed, corpus)
+            self._keep_faults(note for _, note in corpus.notes)
+        elif mails:
+            self._loaded = LoadedModels()  # not two in memory
+            self._keep_faults(note for _, note in learning.teach(self.path, mails, self._jobs))
+        return []
 
     def judge(self, raws: Sequence[bytes]) -> list[Result]:
         mails = (Mail("", raw) for raw in raws)

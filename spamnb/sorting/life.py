@@ -95,6 +95,8 @@ class Lesson(NamedTuple):
     reason: Reason
     certain: bool = True
     """Whether the user evidently meant it. If not, it is never taught against the model."""
+    time: float | None = None
+    """That of its act, by the wall clock; None until `steps/acts.py` has dated it."""
 
 
 class Place(NamedTuple):
@@ -150,6 +152,8 @@ class Message:
     """What the model has learned it as."""
     reason: Reason | None = None
     """Why it has that label."""
+    acted_at: float | None = 0
+    """The time of the act that gave it that label, or took it away. None if it was not kept."""
 
     counted_at: float | None = None
     """When it came as new mail, by the wall clock. Only such mail counts in `status`."""

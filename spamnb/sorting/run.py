@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spamnb.mail.headline import sender_and_subject
+from spamnb.model.atomic import CannotSave
 from spamnb.score.verdict import SPAM
 from spamnb.sorting.events import Event, Kind, Report
 from spamnb.sorting.learner import Learner
@@ -33,7 +34,11 @@ class Run:
     """The messages that have been downloaded and are still needed, by id."""
     folder_of: dict[int, str] = field(default_factory=dict)
     """The name of the folder that each of them was downloaded from."""
-    _planned: dict[int, Event] = field(default_factory=dict)
+    cannot_learn: CannotSave | None = None
+    """Why the model could not be saved. The lessons then stay due, for the next run."""
+    compared_with: list[int] | None = None
+    """The version of the model's file with which this run has compared all the account's acts."""
+    _planned: dict[tuple[int, Kind], Event] = field(default_factory=dict)
 
     def advance_clock(self) -> None:
         """Set the clock for another look at the account."""
@@ -46,7 +51,7 @@ class Run:
 
     def due(self) -> list[Message]:
         """Give the messages whose lessons this run is to teach. `undo` teaches only its own."""
-        due = self.state.messages.at(Stage.DUE)
+        due = [] if self.cannot_learn else self.state.messages.at(Stage.DUE)
         if self.requests.only_undo:
             return [each for each in due if each.lesson and each.lesson.reason == Reason.UNDONE]
         return due
@@ -67,17 +72,25 @@ class Run:
             self.state.log.add(event, self.clock.wall)
         self.show(event)
 
-    def plan_move(self, message: Message, event: Event) -> None:
-        """Write a move down before it is made, so that the next run can finish a killed one's."""
-        self.state.messages.save(replace(message, stage=Stage.MOVING, since=self.clock.now))
+    def plan(self, event: Event) -> None:
+        """Write a move or a lesson down before it is made, in case the run is killed."""
         self.state.log.add(event, self.clock.wall, EntryState.PLANNED)
-        self._planned[message.id] = event
+        self._planned[event.message or 0, event.kind] = event
+
+    def finish(self, message: int, kinds: tuple[Kind, ...], **values: str) -> None:
+        """Report that a planned move or lesson has been made."""
+        if logged := self.state.log.finish(message, kinds, **values):
+            event = self._planned.pop((message, logged.kind), logged)  # the log's may lack its text
+            self.show(event._replace(values=event.values | values))
+
+    def plan_move(self, message: Message, event: Event) -> None:
+        """Write a move down, so that the next run can finish a killed one's."""
+        self.state.messages.save(replace(message, stage=Stage.MOVING, since=self.clock.now))
+        self.plan(event)
 
     def finish_move(self, message: Message, to: str | None = None) -> Message:
         """Record and report that a planned move has been made, to the folder with this name."""
-        if planned := self.state.log.finish(message.id, _MOVES, **({"to": to} if to else {})):
-            event = self._planned.pop(message.id, planned)  # the log's may lack its text
-            self.show(event._replace(values=event.values | {"to": planned.values["to"]}))
+        self.finish(message.id, _MOVES, **({"to": to} if to else {}))
         self.state.messages.save(moved := message.after_move())
         return moved
 

@@ -49,6 +49,7 @@ class Runner:
         self._sorter: Sorter | None = None
         self._reversals: list[Reversal] = []
         self._is_stopping = False
+        self._cannot_learn: SpamnbError | None = None
         self.digest_is_due = False
         """Whether one was, when the last run ended."""
 
@@ -60,6 +61,7 @@ class Runner:
                 self._sorter.sort()
             finally:
                 self._sorter = None
+        self._cannot_learn = run.cannot_learn
         period, last = run.state.facts.digest_days * DAY, run.state.facts.digest_at
         self.digest_is_due = 0 < period < abs(time.time() - last) + _DIGEST_LEEWAY_SECONDS
         self.raise_if_stopping()
@@ -137,6 +139,8 @@ class Runner:
                 with suppress(SpamnbError):
                     self._note_failure(error)
             raise
+        if self._cannot_learn:  # only now, so that --watch goes on filing and tries again
+            raise self._cannot_learn
 
     def _note_failure(self, error: Exception) -> None:
         """Keep the cause for `status`. Tell the user of a failed login, once until a run works."""

@@ -4,18 +4,17 @@ import time
 from contextlib import suppress
 
 from spamnb.history.record import DAY, DAYS_KEPT
-from spamnb.model.location import file_version
 from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.life import Message, Stage
 from spamnb.sorting.run import Run
-from spamnb.sorting.steps import interpret, reteach, spam_folders, undo
+from spamnb.sorting.steps import acts, interpret, spam_folders, undo
 from spamnb.sorting.steps.download import ROUND_SECONDS, Downloader, Progress, is_backlog
 from spamnb.sorting.steps.interpret import Reversal
 from spamnb.sorting.steps.judge import judge, plan_second_look
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.move import Mover
 from spamnb.sorting.steps.report import RunReport
-from spamnb.sorting.steps.teach import teach
+from spamnb.sorting.steps.teach import finish_planned_lessons, teach
 
 
 class Sorter:
@@ -51,9 +50,11 @@ class Sorter:
         """Step 1: list the folders, unless that has just been done, and download what is needed."""
         if self._is_first_round or time.monotonic() - self.look.listed_at > ROUND_SECONDS:
             self.look.list_folders()
-            reteach.find_lost_lessons(self._run)
+            self._run.learner.catch_up()
+            finish_planned_lessons(self._run)
+            acts.compare_with_model(self._run)
             if self.look.layout.new_classes:
-                reteach.guess_again(self._run)
+                acts.guess_again(self._run)
         self._downloader.download()
         spam_folders.ignore_spam_folders(self._run, self.look.layout)
 
@@ -64,7 +65,9 @@ class Sorter:
         if self.look.is_complete:  # or half of a move could pass for something else
             due += interpret.follow_changes(run)
         interpret.apply_brake(run, due, self._reversals)
+        acts.leave_undone_mail(run)
         if self.look.is_complete:
+            acts.compare_with_model(run)
             undo.plan_undoing(run)
         if self._is_first_round:
             if requests.accept:
@@ -73,6 +76,7 @@ class Sorter:
                 interpret.judge_misplaced_again(run)
             if run.state.facts.backlog_is_done and not requests.only_undo:
                 interpret.settle(run)
+        acts.date_lessons(run)
         run.state.commit()
 
     def _teach(self) -> list[Message]:
@@ -109,14 +113,15 @@ class Sorter:
     def _finish(self) -> None:
         """Note how the run ended, for `status`, and say what is left to say."""
         run, facts, interruption = self._run, self._run.state.facts, self.look.interruption
-        version = list(file_version(run.learner.path))
-        if version != facts.model_version or run.requests.dry_run:
+        acts.compare_with_model(run)
+        if run.compared_with is not None or run.requests.dry_run:
             facts.lacks_ham, facts.lacks_spam = run.learner.lacking()
-            facts.model_version = version
+            facts.model_version = run.compared_with or []
         if abs(run.clock.wall - facts.tidied) > DAY and not run.requests.dry_run:
             self._tidy()
         if not interruption:
-            facts.backlog_is_done, facts.last_run, facts.failure = True, run.clock.wall, ""
+            facts.backlog_is_done, facts.last_run = True, run.clock.wall
+            facts.failure = str(run.cannot_learn or "")
         run.state.commit()
         self._report.report_the_rest(self.look, self._mover.failed)
         if interruption:

@@ -54,8 +54,7 @@ class Facts:
     lacks_spam: int = 0
     """How many more messages the model needs before it gives verdicts."""
     model_version: list[int] = field(default_factory=list)
-    model_generation: list[int] = field(default_factory=list)
-    """By these a run knows whether the model has been changed, or replaced."""
+    """The version of the model's file with which the account's acts were last compared."""
     logs_text: bool = True
     """Only a file of version 2 has False, until a run has told the history."""
     digest_days: int = 0

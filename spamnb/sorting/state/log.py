@@ -67,6 +67,9 @@ class Log:
         own = {"id": f"{self.account}-{number}", "account": self.account, "message": message}
         return entry._replace(explanation=why and json.loads(why), **own)
 
+    def planned_lessons(self) -> list[Entry]:
+        return [each for each in self.at(EntryState.PLANNED) if each.kind == Kind.LEARNED]
+
     def finish(self, message: int, kinds: tuple[Kind, ...], **values: Any) -> Event | None:
         """Show a message's planned move or lesson from now on, with these further values."""
         event = None

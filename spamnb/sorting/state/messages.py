@@ -14,8 +14,9 @@ from spamnb.sorting.state.schema import stored_values
 
 _PLAIN = [each.name for each in fields(Message) if each.name not in ("place", "lesson")]
 """The fields that are one column each."""
-_COLUMNS = ", ".join(["role, folder_class, lesson_label, lesson_reason, lesson_certain", *_PLAIN])
-_MARKS = ", ".join("?" * (_COLUMNS.count(",") + 1))
+_NAMES = [*Place._fields, *(f"lesson_{name}" for name in Lesson._fields), *_PLAIN]
+_COLUMNS = ", ".join(_NAMES)
+_MARKS = ", ".join("?" * len(_NAMES))
 _HAS_A_COPY = "EXISTS (SELECT 1 FROM live WHERE message = messages.id)"
 _IS_IN_ITS_PLACE = """EXISTS (
     SELECT 1 FROM live WHERE message = messages.id AND live.role = messages.role)"""
@@ -35,7 +36,7 @@ class Messages:
     def add(self, message: Message) -> Message:
         """Save a new message, and give it with its id."""
         values = _row(message)
-        values[5 + _PLAIN.index("id")] = None
+        values[_NAMES.index("id")] = None
         row = self._run(f"INSERT INTO messages ({_COLUMNS}) VALUES ({_MARKS})", values).lastrowid
         return replace(message, id=row or 0)
 
@@ -85,9 +86,13 @@ class Messages:
     def settling_since(self, time: float) -> list[Message]:
         return self._where(f"stage = ? AND since <= ? AND {_IS_IN_ITS_PLACE}", Stage.SETTLING, time)
 
-    def learned(self) -> list[Message]:
-        """Give the messages that the model has been taught and the account still has."""
-        return self._where(f"stage = ? AND label NOT NULL AND {_HAS_A_COPY}", Stage.DONE)
+    def identified(self) -> list[Message]:
+        """Give the messages that have been downloaded once, and that the account still has."""
+        return self._where(f"identity NOT NULL AND {_HAS_A_COPY}")
+
+    def with_undated_lessons(self) -> list[Message]:
+        is_undated = "lesson_reason NOT NULL AND lesson_time IS NULL"
+        return self._where(f"stage IN (?, ?) AND {is_undated}", Stage.DUE, Stage.HELD)
 
     def judged_and_unread(self, arrived: float, most: int) -> list[Message]:
         """Give the newest messages since a date that have lain untouched since their verdict."""
@@ -168,16 +173,22 @@ class Messages:
 
 
 def _row(message: Message) -> list[Any]:
-    lesson = message.lesson or (None, None, None)
+    lesson = message.lesson or [None] * len(Lesson._fields)
     return [*message.place, *lesson, *(getattr(message, name) for name in _PLAIN)]
 
 
 def _message(
-    role: str, folder_class: str, label: str, reason: str | None, certain: int, *plain: Any
+    role: str,
+    folder_class: str,
+    label: str,
+    reason: str | None,
+    certain: int,
+    time: float | None,
+    *plain: Any,
 ) -> Message:
     values = dict(zip(_PLAIN, plain, strict=True))
     values["stage"], values["change"] = Stage(values["stage"]), Change(values["change"])
     values["reason"] = values["reason"] and Reason(values["reason"])
     values["since"], values["flags"] = float(values["since"]), int(values["flags"])
-    lesson = Lesson(label, Reason(reason), bool(certain)) if reason else None
+    lesson = Lesson(label, Reason(reason), bool(certain), time) if reason else None
     return Message(place=Place(role, folder_class), lesson=lesson, **values)

@@ -65,6 +65,7 @@ _FROM_VERSION_2 = f"""
 ALTER TABLE messages ADD lesson_time REAL;
 ALTER TABLE messages ADD acted_at REAL;
 ALTER TABLE messages ADD gone_since REAL;
+DELETE FROM facts WHERE name IN ('model_version', 'model_generation');
 DROP INDEX log_by_time;
 DROP INDEX log_explained;
 PRAGMA user_version = {VERSION};

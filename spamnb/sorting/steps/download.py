@@ -99,8 +99,8 @@ class Downloader:
             messages.merge(message, into=same.id)
             message = same
         else:
-            labels = self._run.learner.labels
-            identity = next((each for each in own if each in labels), own[0])
+            acts = zip(own, self._run.learner.acts(own), strict=True)
+            identity = next((each for each, act in acts if act), own[0])
             messages.identify(message.id, identity, message.route or route, fails(header))
         self._run.mail[message.id] = found.raw
         self._run.folder_of[message.id] = found.copy.folder.name

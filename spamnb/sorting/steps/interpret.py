@@ -89,7 +89,7 @@ def _circumstances(run: Run, message: Message, raw: bytes) -> moves.Circumstance
     return moves.Circumstances(
         run.clock,
         run.options.settle_days,
-        known=run.learner.labels.get(message.identity or b""),
+        known=run.learner.label_of(message.identity),
         protected=in_junk and _is_protected(run, raw),
         lacks_spam=in_junk and run.learner.lacking()[1] > 0,
         met_trained_model=run.state.facts.met_trained_model,

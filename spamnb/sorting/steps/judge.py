@@ -99,7 +99,7 @@ def _grounds(run: Run, message: Message, result: Result, lists: SenderLists) -> 
     """Gather what is known of a message and its sender. What it is itself goes before a list."""
     raw, in_junk = run.mail[message.id], message.place.role == JUNK
     history, header = correspondents.history(run.state, raw), header_of(raw)
-    protection, known = senders.protection(history), run.learner.labels.get(message.identity or b"")
+    protection, known = senders.protection(history), run.learner.label_of(message.identity)
     listed = None
     if known not in (None, SPAM):
         protection = Reason.LEARNED_AS_WANTED

@@ -49,6 +49,8 @@ class RunReport:
             report(events.note(Topic.LEFT_OUT, count=look.left_out))
         while run.learner.meaning_faults:
             report(events.note(Topic.WITHOUT_MEANING, cause=run.learner.meaning_faults.pop()))
+        if run.cannot_learn:
+            report(events.note(Topic.CANNOT_LEARN))
         if look.interruption:
             return
         if self._is_first:

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.mail.headers import header_of
+from spamnb.model.atomic import CannotSave
 from spamnb.model.fitting import Misfiled
-from spamnb.model.lessons import FORGET
+from spamnb.model.lessons import FORGET, Act
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import correspondents, roles, traces
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, Kind
-from spamnb.sorting.life import Lesson, Message, Reason, Stage
+from spamnb.sorting.life import RESCUES, Lesson, Message, Reason, Stage
 from spamnb.sorting.rules import lessons, senders
 from spamnb.sorting.rules.lessons import Opinion
 from spamnb.sorting.rules.sample import interleaved
@@ -37,30 +38,56 @@ class Plan(NamedTuple):
     def changes_model(self) -> bool:
         return self.label != self.opinion.known
 
+    @property
+    def is_news(self) -> bool:
+        """Whether the model is to be told. The user's act counts even if it has that label."""
+        is_later = self.time > self.opinion.acted_at
+        return self.changes_model or (is_later and bool(self.label or self.lesson.label == FORGET))
+
+    @property
+    def time(self) -> float:
+        return max(self.lesson.time or 0, self.opinion.acted_at)
+
 
 def teach(run: Run) -> list[Plan]:
     """Deal with the due lessons whose mail is at hand, and give those that changed the model."""
     due = run.at_hand(run.due())
-    if not due and run.learner.exists:
+    if run.cannot_learn or (not due and run.learner.exists):
         return []
     spam = [message for message in due if message.lesson and message.lesson.label == SPAM]
     wanted = [message for message in due if message.lesson and message.lesson.label != SPAM]
     plans = _plans(run, interleaved(wanted, spam))  # so that any part of a large job has both
-    changes = [plan for plan in plans if plan.changes_model]
-    mails = [Mail(str(p.message.id), run.mail[p.message.id], p.label or FORGET) for p in changes]
-    misfiled = []
-    if run.learner.exists:
-        run.learner.teach(mails)
-    else:
-        try:
-            misfiled = run.learner.train(mails)
-        except ModelAppeared:
-            return teach(run)
+    news = [plan for plan in plans if plan.is_news]
+    mails = [
+        Mail(str(p.message.id), run.mail[p.message.id], p.label or FORGET, p.time) for p in news
+    ]
+    for plan in plans:  # first, so that no kill leaves a lesson without its event
+        if plan.event and plan.event.kind == Kind.LEARNED:
+            run.plan(plan.event)
+    run.state.commit()
+    try:
+        misfiled = run.learner.teach(mails) if run.learner.exists else run.learner.train(mails)
+    except ModelAppeared:
+        misfiled = None
+    except CannotSave as error:
+        misfiled, run.cannot_learn = None, error
+    finish_planned_lessons(run)
+    if misfiled is None:
+        return teach(run)
     for plan in plans:
         _record(run, plan)
     _list_misfiled(run, misfiled[:_MOST_MISPLACED])
     _guess_classes(run, [plan.message.id for plan in plans if plan.label not in (None, SPAM)])
-    return changes
+    return [plan for plan in plans if plan.changes_model]
+
+
+def finish_planned_lessons(run: Run) -> None:
+    """Report the lessons that were written down and have reached the model, and drop the rest."""
+    for entry in run.state.log.planned_lessons():
+        if run.learner.has_taken(entry):
+            run.finish(entry.message or 0, (Kind.LEARNED,))
+        else:
+            run.state.log.drop_plans(entry.message or 0, (Kind.LEARNED,))
 
 
 def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
@@ -71,11 +98,13 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
     verdicts = dict(zip(uncertain, learner.judge([run.mail[m.id] for m in uncertain]), strict=True))
     to_guess = due if unfiled_classes else uncertain
     guesses = dict(zip(to_guess, learner.guess([run.mail[m.id] for m in to_guess]), strict=True))
-    labels = dict(learner.labels)
+    identities = [message.identity for message in due]
+    acts = dict(zip(identities, learner.acts(identities), strict=True))
     for message in due:
         assert message.lesson and message.identity, "it is due, and has been downloaded"
         raw, lesson, opinion = run.mail[message.id], message.lesson, Opinion()
-        opinion = opinion._replace(known=labels.get(message.identity))
+        if act := acts[message.identity]:
+            opinion = Opinion(known=act.label or None, acted_at=act.time)
         if message in verdicts:
             protection = senders.protection(correspondents.history(run.state, raw))
             opinion = opinion._replace(
@@ -89,9 +118,9 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
         label = lessons.label_to_keep(lesson, opinion, unfiled_classes)
         if not opinion.known and (not raw or traces.is_placeholder(header_of(raw))):
             label = None
-        if label:
-            labels[message.identity] = label  # the same mail may have been delivered twice
         plan = Plan(message, lesson, opinion, label, None)
+        if plan.is_news:  # the same mail may have been delivered twice
+            acts[message.identity] = Act(label or FORGET, plan.time)
         probability = verdicts[message].probability if message in verdicts else None
         plans.append(plan._replace(event=_event(run, plan, probability)))
     return plans
@@ -101,7 +130,7 @@ def _event(run: Run, plan: Plan, probability: float | None) -> Event | None:
     """Make a lesson's event before it is taught, while the model still has its old reasons."""
     message, lesson, opinion, label, _ = plan
     if lesson.reason == Reason.FOUND:  # these are only counted
-        if opinion.known and (opinion.known == SPAM) != (lesson.label == SPAM):
+        if opinion.known and not lesson.time and (opinion.known == SPAM) != (lesson.label == SPAM):
             return run.event_about(
                 message.id, Kind.MISPLACED, verdict=opinion.known, probability=None
             )
@@ -130,24 +159,34 @@ def _record(run: Run, plan: Plan) -> None:
     """Note a lesson as taught, with what it says of its sender."""
     message, lesson, opinion, label, event = plan
     header, reason = header_of(run.mail[message.id]), lesson.reason
+    is_overtaken = (
+        bool(opinion.acted_at) and not plan.is_news and (label == SPAM) != (lesson.label == SPAM)
+    )
     if reason == Reason.UNDONE:
         correspondents.forget_lesson(run.state, header, message.reason)
+    elif is_overtaken:
+        reason = Reason.FOUND
     elif reason != Reason.FOUND:
         correspondents.note_lesson(run.state, header, lesson, run.clock.wall)
     elif label == SPAM and message.flags & SEEN and not message.reason:
         junked = min(message.arrived, run.clock.wall)
         correspondents.note_lesson(run.state, header, Lesson(SPAM, Reason.JUNKED), junked)
+    # A rescue is remembered through later moves, since it outweighs a stale copy in Junk.
+    is_rescued = message.reason in RESCUES and reason != Reason.UNDONE
+    is_same = message.reason and (label == SPAM) == (message.label == SPAM)
+    keeps_reason = is_same and (reason == Reason.FOUND or (is_rescued and label == message.label))
     run.state.messages.save(
         replace(
             message,
             stage=Stage.MOVING if message.destination else Stage.DONE,
             lesson=None,
             label=label,
-            reason=(message.reason or reason) if reason == Reason.FOUND else reason,
+            acted_at=plan.time,
+            reason=message.reason if keeps_reason else reason,
             seems_misplaced=lessons.is_disputed(lesson, opinion),
         )
     )
-    if event:
+    if event and event.kind != Kind.LEARNED:
         run.report(event)
 
 
