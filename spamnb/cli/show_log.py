@@ -7,10 +7,10 @@ from typing import Any
 from spamnb.cli import sort_wording
 from spamnb.cli.output import echo, echo_json, warn
 from spamnb.cli.sort_output import sort_command
-from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, TAUGHT, Entry, History
+from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, TAUGHT, Entry
 from spamnb.model.location import model_path
 from spamnb.sorting.events import Event, Kind
-from spamnb.sorting.known import Logged
+from spamnb.sorting.known import Logged, keep_text
 from spamnb.sorting.state.file import open_state, sole_run, state_paths
 
 _ON_A_SCREEN = 20
@@ -48,7 +48,7 @@ def show_event(logged: Logged, as_json: bool) -> None:
 def set_text(model: str | None, wanted: bool) -> None:
     """Tell the model's history whether to keep text."""
     path = model_path(model)
-    History(path).keep_text(wanted)
+    keep_text(path, wanted)
     for account in state_paths(path):  # events may still wait in an account's file
         with sole_run(account), open_state(account) as state:
             state.commit()

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.history import reading
-from spamnb.history.record import Entry
+from spamnb.history.record import Entry, History
+from spamnb.model.atomic import writers_lock
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.options import Options
 from spamnb.sorting.saved import saved_accounts
 from spamnb.sorting.state.file import read_state, state_path, state_paths
 from spamnb.sorting.state.log import account_tag
+from spamnb.teaching.folder import LessonFolder
 
 
 class Known(NamedTuple):
@@ -85,6 +87,13 @@ def _taught_before_a_kill(model: str, planned: list[Entry]) -> list[Entry]:
 
 def _time(logged: Logged) -> float:
     return logged.entry.time
+
+
+def keep_text(model: str, wanted: bool) -> None:
+    """Tell a model to keep text; or to erase it, with the tokens that `undo` would need."""
+    History(model).keep_text(wanted)
+    with writers_lock(model):
+        LessonFolder(model).expire(0)
 
 
 def with_ids(events: list[Logged], ids: Sequence[str]) -> list[Logged]:

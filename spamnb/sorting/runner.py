@@ -11,6 +11,7 @@ from spamnb.sorting.accounts.access import connected
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.accounts.failures import LoginFailed
 from spamnb.sorting.events import Report
+from spamnb.sorting.known import keep_text
 from spamnb.sorting.learner import Learner
 from spamnb.sorting.options import DIGEST_DAYS, Options, Requests
 from spamnb.sorting.rules.clock import DAY
@@ -123,7 +124,7 @@ class Runner:
         if wanted is None and not state.facts.logs_text:
             wanted = bool(history.text_is_wanted())
         if wanted not in (None, history.text_is_wanted()) and not self._requests.dry_run:
-            history.keep_text(bool(wanted))
+            keep_text(self._learner.path, bool(wanted))
         state.facts.logs_text = True
 
     @contextmanager

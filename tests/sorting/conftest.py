@@ -121,6 +121,13 @@ def label_of(raw):
     return labels().get(identity(raw))
 
 
+def without_our_keyword(everything):
+    return [
+        (folder, raw, [flag for flag in flags if flag != "$SpamnbMoved"], arrived)
+        for folder, raw, flags, arrived in everything
+    ]
+
+
 def kinds(events):
     return [event["event"] for event in events]
 

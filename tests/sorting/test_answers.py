@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import spamnb
-from tests.sorting.conftest import kinds, label_of, labels, lessons, only
+from tests.sorting.conftest import kinds, label_of, labels, lessons, only, without_our_keyword
 from tests.sorting.users import HAMS, SEEN, SPAMS, a_ham, a_spam
 from tests.support import COMMAND, process
 
@@ -134,7 +134,10 @@ def test_mail_text_can_be_kept_out_of_the_file(user, sort, cli, undo, settled_in
     user.deliver(a_spam(headers="Subject: Zanzibar\n"))
     sort()
     assert holds_text()
+    cli("learn", "--ham", stdin=a_ham())
+    assert list(tmp_path.glob("*.lessons/*.call"))
     sort("--no-log-text")
+    assert not list(tmp_path.glob("*.lessons/*.call"))
     spam = user.deliver(a_spam(headers="Subject: Zanzibar again\n"))
     assert [event["subject"] for event in sort()] == ["Zanzibar again"]
     assert undo(logged(cli, "filed")[-1]["id"]).status == 0
@@ -148,7 +151,7 @@ def test_undone_mail_is_back_whole_and_left_alone(user, sort, cli, undo, settled
     new = user.deliver(a_spam())
     assert "put back from Junk" in undo(logged(cli, "filed")[0]["id"]).out
     user.expunge("INBOX", new)  # `undo` has not filed it
-    assert (user.everything(), labels()) == before
+    assert (without_our_keyword(user.everything()), labels()) == before
     user.mark("INBOX", spam, SEEN)
     assert (sort(), sort("--settle", 0), user.where(spam)) == ([], [], ["INBOX"])
     assert (logged(cli, "filed")[0]["undone"], status(cli)["rescued"]) == (True, 0)

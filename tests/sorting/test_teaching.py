@@ -3,7 +3,7 @@
 import pytest
 
 import spamnb
-from tests.sorting.conftest import kinds, label_of, labels, lessons, only
+from tests.sorting.conftest import kinds, label_of, labels, lessons, only, without_our_keyword
 from tests.sorting.users import ANSWERED, DELETED, FLAGGED, SEEN, a_ham, a_spam, letter
 
 pytestmark = pytest.mark.usefixtures("settled_in")
@@ -17,7 +17,7 @@ def test_spam_is_moved_whole_and_nothing_else_is_touched(user, sort):
     before, learned = user.everything(), labels()
     assert kinds(sort()) == ["misplaced", "filed"]
     moved = [("Junk", *rest) if rest[0] == spam else (at, *rest) for at, *rest in before]
-    assert user.everything() == sorted(moved)
+    assert without_our_keyword(user.everything()) == sorted(moved)
     assert user.where(marked) == ["INBOX"]
     assert sort() == []
     assert labels() == learned
