@@ -80,9 +80,11 @@ class Counting(Kind):
         amounts = tokens.occurrences.astype(np.int32) if self.counts_repeats else 1
         add_counts(self.counts, tokens, labels, sign * amounts)
         self._summary = None
-        if sign < 0:  # after pruning, a message may hold tokens whose counts no longer include it
-            most = None if self.counts_repeats else self.counted.astype(np.int32)
-            self.counts[tokens.column] = self.counts[tokens.column].clip(0, most)
+
+    def limit_counts(self) -> None:
+        """Keep counts possible. A forgotten message may have been pruned, or read another way."""
+        most = None if self.counts_repeats else self.counted.astype(np.int32)
+        self.replace_counts(self.counts.clip(0, most, out=self.counts))
 
     @property
     def counted(self) -> Ints:
@@ -120,6 +122,7 @@ class Counting(Kind):
             for row in range(len(scores)):
                 own = features.take(np.arange(len(scores)) == row)
                 without.add(own, labels, -1)
+                without.limit_counts()
                 scores[row] = without.wanted_scores(own)[0]
                 without.add(own, labels)
         return scores

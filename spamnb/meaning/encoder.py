@@ -1,4 +1,4 @@
-"""TokenRun the encoder. Nothing here touches the network, or imports the extra until it is needed."""
+"""Run the encoder. Nothing here touches the network, or imports the extra until it is needed."""
 
 import os
 import re

@@ -97,10 +97,11 @@ def take_out(model: Model, corpus: Corpus, rows: Ints, places: Ints) -> None:
     if not len(rows):
         return
     kind, old = _kind(model), model.lessons.take(places)
-    for label, counted in old.records[["label", "counted"]][old.labels != NO_LABEL].tolist():
-        kind.tally(label, counted, -1)
     for features, labels in _as_counted(model, corpus, rows, old, old.counted):
         kind.count(features, labels, -1)
+    for label, counted in old.records[["label", "counted"]][old.labels != NO_LABEL].tolist():
+        kind.tally(label, counted, -1)
+    kind.limit_counts()
     _count_in_classes(model, corpus, rows, old, -1)
     model.lessons = model.lessons.without(places)
 

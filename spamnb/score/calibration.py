@@ -53,12 +53,13 @@ class Sample(NamedTuple):
     def threshold(self, loss: float) -> float:
         """Estimate the score above which this share of ham lies, within cautious bounds."""
         ham, spam = max(self.ham.size, 1), max(self.spam.size, 1)
-        youth = min(2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham), 1) ** 3
+        youth = min((2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham)) ** 3, c.MOST_YOUTH)
         stricter = c.USUAL_SPREAD * math.log(c.USUAL_LOSS / loss)
         floor = c.LOWEST + c.YOUNG_MARGIN * youth + stricter
         scores = self._ordinary_ham()
-        is_enough = len(scores) >= c.TAIL
-        estimate = _tail_estimate(scores, loss) if is_enough else c.USUAL_ESTIMATE + stricter
+        estimate = _tail_estimate(scores, loss)
+        if len(scores) < c.TAIL:
+            estimate = max(estimate, c.USUAL_ESTIMATE + stricter)
         estimate = min(estimate, c.HIGHEST + stricter)
         imbalance = spam / ham * math.sqrt(self.size_ratio)  # R makes up for only a part of it
         lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(imbalance), 0)
@@ -84,6 +85,8 @@ class Sample(NamedTuple):
 def _tail_estimate(descending: NDArray[np.float64], loss: float) -> float:
     """Fit an exponential tail to the highest scores, which reaches below one in the sample."""
     tail = min(len(descending) // 5, c.TAIL)  # no more than a fifth can be called a tail
+    if not tail:
+        return -math.inf
     start, further = float(descending[tail]), math.log(tail / len(descending) / loss)
     if further <= 0:  # so much is lost that the sample shows it directly
         return float(descending[int(loss * len(descending))])

@@ -40,7 +40,7 @@ MEANING_SPREAD = 4 / 3
 KNOWN_WELL = 3.5
 """A lesson that scores so far on its own side would only add bulk, so it is not counted."""
 FIRST_LESSONS = 50
-"""So many of each side are always counted, and with no more than these a model is young."""
+"""So many of each side are always counted, since a younger model knows nothing well."""
 FEWEST_LESSONS = 10
 """With fewer on a side, a score means little, and there is no verdict."""
 MOSTLY_KNOWN = 0.8
@@ -59,12 +59,14 @@ MISFILED = 2.5
 """Ham that scores higher is misfiled, or no cut-off could save it."""
 YOUNG_MARGIN = 1.2
 """A young model's scores spread more widely than its few ham can show."""
+MOST_YOUTH = 1.5
+"""Youth is 1 at FIRST_LESSONS ham. Without a bound, a model of ten would call nothing spam."""
 LOPSIDED_MARGIN = 0.7
 """They spread wider still, for each factor of e by which it has more spam than ham."""
 TAIL = 20
 """So many of the highest ham scores show how fast such scores thin out."""
 USUAL_ESTIMATE = 1.3
-"""Stands in for the tail's estimate where there are fewer scores than that."""
+"""With fewer scores than that, the tail's estimate is at least this."""
 USUAL_SPREAD, SPREAD_WEIGHT = 0.5, 10
 """So many imaginary scores draw the tail's mean excess toward what is usual."""
 TAIL_SHARE = 0.7

@@ -35,15 +35,17 @@ def share(some: TokenSums, whole: TokenSums) -> Number:
     scale = [1.0] * len(SECTIONS)
     scale[ROUTE] = ROUTE_WEIGHT / (ROUTE_WEIGHT + whole.weight[ROUTE])
 
+    def total(by_section: Sequence[Number], sections: Sequence[int] = SECTIONS) -> Number:
+        return sum([scale[each] * by_section[each] for each in sections])
+
     def average(tokens: TokenSums, sections: Sequence[int]) -> Number:
-        weight = sum([scale[each] * whole.weight[each] for each in sections])
-        return sum([scale[each] * tokens.weighted[each] for each in sections]) / (weight + DOUBT)
+        return total(tokens.weighted, sections) / (total(whole.weight, sections) + DOUBT)
 
     def blend(tokens: TokenSums) -> Number:
         return (
             (1 - OPENING_SHARE) / 2 * (average(tokens, HEADER) + average(tokens, BODY))
             + OPENING_SHARE * average(tokens, [OPENING])
-            + ONE_SIDED * sum(tokens.side) / (sum(whole.known) + FEW_TOKENS)
+            + ONE_SIDED * total(tokens.side) / (total(whole.known) + FEW_TOKENS)
         )
 
     # A spammy core holds the score up, and its tokens share the credit for that.

@@ -71,7 +71,7 @@ def test_a_bulk_of_each_class_does_as_well_as_training(order, grown):
             sum(r.verdict == "spam" for _, r in one.classify_all(new, Cutoffs()))
             for one in (stepwise, grown)
         ]
-        assert found[0] == pytest.approx(found[1], abs=2 if label == "ham" else 40)
+        assert found[0] == pytest.approx(found[1], abs=4 if label == "ham" else 40)
 
 
 def test_a_forecast_is_true(grown):

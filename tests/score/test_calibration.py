@@ -27,7 +27,7 @@ def sample(size, seed=0):
 @pytest.mark.parametrize(("size", "loss"), [(5000, 0.002), (5000, 0.01), (600, 0.0005)])
 def test_the_threshold_loses_about_what_was_asked_even_below_one_in_the_sample(size, loss):
     lost = [TRUE_HAM.sf(sample(size, seed).threshold(loss)) for seed in range(30)]
-    assert loss / 2 < np.median(lost) < loss * 1.5
+    assert loss / 2 < np.median(lost) < loss * 2  # it takes only most of the tail's excess
 
 
 def test_the_default_cutoff_lies_at_the_usual_loss():

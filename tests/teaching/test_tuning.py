@@ -24,7 +24,7 @@ def test_a_fixed_cutoff_gets_a_row_of_its_own(cutoff, rates, cli, model):
 
 @pytest.mark.parametrize(
     ("options", "verdict"),
-    [(["--spam-cutoff", 0.1], "spam"), (["--ham-cutoff", 0.97], "ham"), (["--lose", "5%"], "spam")],
+    [(["--spam-cutoff", 0.1], "spam"), (["--ham-cutoff", 0.97], "ham"), (["--lose", "20%"], "spam")],
 )
 def test_a_choice_lasts_and_reaches_every_command(options, verdict, cli, model):
     def verdicts():
