@@ -24,8 +24,10 @@ from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
+from spamnb.model.lessons import Lessons
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
+from spamnb.model.vectors import add_lessons
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
@@ -110,9 +112,10 @@ def large_model(model: Path, lessons: int) -> Path:
     small, path = Model.load(str(model)), model.with_name("large.npz")
     train_afresh(folder := write_corpus(model.with_name("large"), lessons), path)
     shutil.rmtree(folder)
-    large, vectors = Model.load(str(path)), small.lessons.vectors_of(small.lessons.labels >= 0)
+    large, vectors = Model.load(str(path)), np.concatenate(small.lessons.vectors_by_side())
     large.settings = replace(large.settings, encoder=small.settings.encoder)
-    large.lessons = large.lessons.with_vectors(vectors[np.arange(lessons) % len(vectors)])
+    added, large.lessons = large.lessons, Lessons()
+    add_lessons(large, added, [vectors[[row % len(vectors)]] for row in range(len(added.records))])
     large.refit()
     large.write(str(path))
     return path

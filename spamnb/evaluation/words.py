@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.corpus.corpus import Corpus
-from spamnb.kinds.counting import Counting
+from spamnb.kinds import Bernoulli, Multinomial
 from spamnb.model.model import Model
 from spamnb.text import printable
 
@@ -23,11 +23,9 @@ def telling_words(model: Model, corpus: Corpus, most: int) -> dict[str, list[Tel
     A model holds only hashes of words, so their spelling comes from the corpus that it learned.
     """
     kind = model.kind
-    assert isinstance(kind, Counting), "only a textbook model gives each word a probability"
+    assert isinstance(kind, Bernoulli | Multinomial), "no other kind gives each word a probability"
     words = [corpus.names[key].decode() for key in model.keys.tolist()]
-    smoothed = kind.counts + kind.alpha
-    totals = smoothed.sum(axis=0) if kind.counts_repeats else kind.messages + 2 * kind.alpha
-    log_theta = np.log(smoothed) - np.log(totals)
+    log_theta = kind.feature_log_prob_.T
     found: dict[str, list[TellingWord]] = {}
     for label, name in enumerate(model.classes):
         weights = log_theta[:, label] - np.delete(log_theta, label, axis=1).max(axis=1)

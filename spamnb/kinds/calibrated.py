@@ -147,8 +147,9 @@ class Calibrated(Counting):
     @property
     def feature_log_prob_(self) -> Floats:
         """The log share of a side's counted lessons that have each token: a row for each class."""
+        side = (np.arange(len(self.messages)) == 1).astype(int)
         shares = (self.counts + self.alpha) / (self.side_sizes + 2 * self.alpha)
-        return np.asarray(np.log(shares).T[1 * (self._class_numbers == 1)])
+        return np.asarray(np.log(shares).T[side][self._class_numbers])
 
     @property
     def comparison(self) -> Comparison:

@@ -22,8 +22,8 @@ class Estimator(ABC):
     _estimator_type = "classifier"  # the tag that scikit-learn read before 1.6
 
     classes_: NDArray[Any]
-    _class_numbers: Ints
-    """The kind's number for each of `classes_`."""
+    _class_numbers: Ints | slice = slice(None)
+    """The kind's number for each of `classes_`. Inside a model, classes go by those numbers."""
     _log_columns: Ints
     _widths: list[int] | None = None
 
@@ -44,11 +44,11 @@ class Estimator(ABC):
         features = self._coerce(x)
         self.classes_, places = _distinct(_one_each(y, features.tokens.shape[0]))
         own = _own_numbers(self.classes_)
-        self._class_numbers = _spam_second(self.classes_) if own is None else own
-        classes = max(int(self._class_numbers.max()) + 1, 2)
-        self._log_columns = self._class_numbers if own is None else np.arange(classes)
+        self._class_numbers = numbers = _spam_second(self.classes_) if own is None else own
+        classes = max(int(numbers.max()) + 1, 2)
+        self._log_columns = numbers if own is None else np.arange(classes)
         self._widths = features.widths
-        self.fit_all(features, self._class_numbers[places], classes)
+        self.fit_all(features, numbers[places], classes)
         return self
 
     def predict(self, x: Any) -> NDArray[Any]:

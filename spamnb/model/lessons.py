@@ -33,7 +33,7 @@ RECORD = np.dtype(
         ("corrected", "?"),  # whether the model had given it another verdict
         ("score", "f4"),  # held out: taken just before it was learned, and without meaning
         ("meaning", "f4"),  # what meaning adds to that
-        ("facts", "i1", FACTS),
+        ("facts", f"V{FACTS}"),  # a byte for each: see `Lessons.facts`
         ("columns", "i4"),  # how many entries it has in `Lessons.columns`
         ("vector", "i2"),  # and in `Lessons.vectors`
     ]
@@ -58,14 +58,15 @@ def new_records(digests: Sequence[bytes]) -> Records:
     records = np.zeros(len(digests), RECORD)
     records["digest"] = np.frombuffer(b"".join(digests), "V16")
     records["label"], records["tokenizer"] = NO_LABEL, tokenizer.VERSION
-    records["score"], records["meaning"], records["facts"] = NO_SCORE, NO_SCORE, UNKNOWN
+    records["score"] = records["meaning"] = NO_SCORE
+    Lessons(records).facts[:] = UNKNOWN
     return records
 
 
 class Lessons(NamedTuple):
     """The records in the order of learning, and two arrays in which each has a stretch."""
 
-    records: Records = new_records([])
+    records: Records = np.empty(0, RECORD)
     columns: NDArray[np.int32] = np.empty(0, np.int32)
     """Tokens of the route, which may differ when the message comes back. Any copy has the rest."""
     vectors: NDArray[np.int8] = np.empty(0, np.int8)
@@ -80,6 +81,11 @@ class Lessons(NamedTuple):
     @property
     def labels(self) -> Ints:
         return self.records["label"]
+
+    @property
+    def facts(self) -> NDArray[np.int8]:
+        """Each lesson's level of each fact about its sender, as a view that can be written to."""
+        return self.records["facts"][:, None].view(np.int8)
 
     @property
     def counted(self) -> Bools:

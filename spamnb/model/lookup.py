@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 FORMAT = "spamnb"
 VERSION = 4
+OLDER_LESSONS_TIME = 1.0
+"""Of what `learn` taught a model before format 4: later than training, and before any new act."""
 INDEX_STRIDE = 256
 """How many keys make a block, which is what finding one token reads."""
 _END_RECORD = struct.Struct("<4s6xHII2x")  # signature, members, directory size and offset

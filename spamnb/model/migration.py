@@ -8,7 +8,7 @@ from spamnb.kinds.kind import Kind
 from spamnb.kinds.sparse_counts import SparseCounts
 from spamnb.model.archive import Arrays
 from spamnb.model.lessons import RECORD, Lessons, new_records
-from spamnb.model.lookup import VERSION
+from spamnb.model.lookup import OLDER_LESSONS_TIME, VERSION
 from spamnb.score import facts
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.constants import FEWEST_LESSONS
@@ -29,7 +29,6 @@ _OF_THE_DEFAULT_KIND = {
     4: [*Calibrated.learned, "curves", "class_cells", "class_counts"],
 }
 _COPY = 1  # format 3's source of a lesson whose text many others repeat
-_JUST_AFTER_THE_EARLIEST = 1.0
 
 
 def are_whole(arrays: Arrays, version: int, kind: Kind, classes: int) -> bool:
@@ -65,11 +64,10 @@ def _lessons(arrays: Arrays, version: int) -> Lessons:
     records["label"], records["columns"] = arrays["lesson_labels"], arrays["lesson_sizes"]
     records["number"], records["counted"] = np.arange(len(records)), Counted.UNSELECTED
     records["tokenizer"] = arrays.get("lesson_tokenizers", 1)
-    records["facts"] = arrays.get("lesson_facts", facts.UNKNOWN)
+    Lessons(records).facts[:] = arrays.get("lesson_facts", facts.UNKNOWN)
     if version == 1:
         return Lessons(records, arrays["lesson_columns"])
-    # What `learn` taught then outlasts a `train`, and gives way to any later act.
-    records["time"] = _JUST_AFTER_THE_EARLIEST * arrays["lesson_taught"]
+    records["time"] = OLDER_LESSONS_TIME * arrays["lesson_taught"]
     (plain, with_meaning), scored = arrays["lesson_scores"].T, arrays["lesson_scored"].T
     records["score"] = np.where(scored[0], plain, NO_SCORE)
     records["meaning"] = np.where(scored[1], with_meaning - plain, NO_SCORE)
@@ -88,12 +86,12 @@ def _default_kind(arrays: Arrays, version: int, lessons: Lessons) -> Calibrated:
     for side, own in enumerate(lessons.sides):
         if version == 3:
             _discount_copies(kind, side, own, own & (arrays["lesson_sources"] == _COPY), lessons)
-        counted = records[own & lessons.counted]
-        kind.side_sizes[side] = kind.unselected[side] = len(counted)
-        rows, told = np.nonzero(counted["facts"] != facts.UNKNOWN)
-        np.add.at(kind.fact_counts[:, :, side], (told, counted["facts"][rows, told]), 1)
+        levels = lessons.facts[own & lessons.counted]
+        kind.side_sizes[side] = kind.unselected[side] = len(levels)
+        rows, told = np.nonzero(levels != facts.UNKNOWN)
+        np.add.at(kind.fact_counts[:, :, side], (told, levels[rows, told]), 1)
     # The saved scores lack the facts.
-    records["score"] += sum(map(facts.weigh, kind.fact_counts.tolist(), records["facts"].T))
+    records["score"] += sum(map(facts.weigh, kind.fact_counts.tolist(), lessons.facts.T))
     was_called_spam = records["score"] > arrays["curve"][1]
     is_scored_act = (records["time"] > 0) & (records["score"] != NO_SCORE)
     records["corrected"] = is_scored_act & (was_called_spam != lessons.sides[1])

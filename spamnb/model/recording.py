@@ -84,10 +84,10 @@ class Recorder:
         records["label"] = [self._model.classes.index(act.label) for act in acts]
         records["in_class"] = list(map(self._is_in_class, acts))
         records["columns"] = list(map(len, self._columns[1:]))
-        for record, facts in zip(records, self._facts, strict=True):
-            if facts is not None:
-                record["facts"] = facts[0]
         added = Lessons(records, np.concatenate(self._columns))
+        for row, facts in enumerate(self._facts):
+            if facts is not None:
+                added.facts[row] = facts[0]
         vectors.add_lessons(self._model, added, self._vectors)
         _count_in_classes(self._model, corpus, rows, added, +1)
 
@@ -127,7 +127,7 @@ def _as_counted(
         pairs = zip(features.tokens[:4], own.varying_tokens(len(model.keys))[:4], strict=True)
         row, column, occurrences, section = map(np.concatenate, pairs)
         tokens = Entries(row, column, occurrences, section, features.tokens.shape)
-        yield features._replace(tokens=tokens, facts=own.records["facts"]), own.labels
+        yield features._replace(tokens=tokens, facts=own.facts), own.labels
 
 
 def add_class(model: Model, name: str) -> None:

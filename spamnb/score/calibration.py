@@ -53,7 +53,7 @@ class Sample(NamedTuple):
     def threshold(self, loss: float) -> float:
         """Estimate the score above which this share of ham lies, within cautious bounds."""
         ham, spam = max(self.ham.size, 1), max(self.spam.size, 1)
-        youth = min((2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham)) ** 3, c.MOST_YOUTH)
+        youth = min(2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham), 1) ** 3
         stricter = c.USUAL_SPREAD * math.log(c.USUAL_LOSS / loss)
         floor = c.LOWEST + c.YOUNG_MARGIN * youth + stricter
         scores = self._ordinary_ham()

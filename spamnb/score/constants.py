@@ -59,8 +59,6 @@ MISFILED = 2.5
 """Ham that scores higher is misfiled, or no cut-off could save it."""
 YOUNG_MARGIN = 1.2
 """A young model's scores spread more widely than its few ham can show."""
-MOST_YOUTH = 1.5
-"""Youth is 1 at FIRST_LESSONS ham. Without a bound, a model of ten would call nothing spam."""
 LOPSIDED_MARGIN = 0.7
 """They spread wider still, for each factor of e by which it has more spam than ham."""
 TAIL = 20

@@ -58,9 +58,15 @@ def test_format_1_models_keep_their_verdicts():
     messages = [(ROOT / row.pop("message")).read_bytes() for row in rows]
     for name in rows[0]:
         classifier = spamnb.load(DATA / "format-1" / name)
-        pairs = zip(messages, rows, strict=True)
-        kept = sum(classifier.classify(raw).verdict == row[name] for raw, row in pairs)
-        assert kept >= (0.96 if classifier.kind == "calibrated" else 0.98) * len(rows), name
+        found = [classifier.classify(raw).verdict for raw in messages]
+        changes = [
+            {row[name], now} for row, now in zip(rows, found, strict=True) if row[name] != now
+        ]
+        if name == "calibrated.npz":  # it knows 29 messages, and is unsure of most of this mail
+            assert len(changes) <= 12
+            assert all("unsure" in change for change in changes)
+        else:
+            assert len(changes) <= 1, name
 
 
 def test_a_format_1_model_recognises_all_its_lessons(cli, tmp_path):

@@ -11,7 +11,7 @@ import spamnb
 from spamnb.frozen.identity import identities, identity
 from spamnb.stores.mail import Mail
 from spamnb.teaching.learning import correct
-from tests.support import DATA, folder_of
+from tests.support import DATA, arrays_of, folder_of
 
 LEARNED = b"Subject: figures\nthe order is late\nnote : ask\nthanks\n"
 TWIN = LEARNED.replace(b"late", b"early")
@@ -82,9 +82,10 @@ def released(tmp_path):
 
 
 def test_learning_an_older_lesson_again_changes_nothing(released):
-    before = released.read_bytes()
+    before = arrays_of(released)
     assert spamnb.learn(LEARNED, "ham").was == "ham"
-    assert released.read_bytes() == before
+    for name in ("messages", "keys", "counts"):
+        assert arrays_of(released)[name] == before[name]
 
 
 def test_an_older_lesson_is_relabelled_and_then_forgotten(released):

@@ -40,7 +40,14 @@ def test_they_keep_their_scores(name):
 def test_saving_them_again_loses_no_count_and_no_lesson(name, tmp_path):
     Model.load(str(DATA / name)).write(str(tmp_path / "again.npz"))
     with np.load(DATA / name) as released, np.load(tmp_path / "again.npz") as again:
-        renewed = {"meta", "fact_counts", "class_cells", "class_counts", "class_checks", "class_index"}
+        renewed = {
+            "meta",
+            "fact_counts",
+            "class_cells",
+            "class_counts",
+            "class_checks",
+            "class_index",
+        }
         for array in set(released) & set(again) - (renewed if name < "format-4" else set()):
             assert np.array_equal(released[array], again[array]), array
         assert {"keys", "messages", "lesson_columns"} <= set(again)

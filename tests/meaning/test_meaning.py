@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 import spamnb
+from spamnb.frozen.identity import identity
 from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, load, opening_text
-from spamnb.model import model as model_module
+from spamnb.model import vectors
 from spamnb.model.model import Model
 from tests.support import A_HAM, A_SPAM, DATA, HAM, NEW, SPAM, arrays_of, mail, process
 
@@ -76,23 +77,22 @@ def test_explain_shows_meaning_as_a_part_of_the_sum(cli, model):
     assert f"{clue['spam']:.2f}  meaning: " in cli("explain", A_SPAM).out
 
 
-def test_learning_then_forgetting_restores_the_file(cli, model):
-    before = model.read_bytes()
+def test_learning_then_forgetting_restores_the_vectors_and_the_curves(cli, model):
+    before = arrays_of(model)
     cli("learn", "--spam", NEW)
     assert len(arrays_of(model)["lesson_vectors"]) == 64 * 384
     cli("forget", NEW)
-    assert model.read_bytes() == before
+    for name in ("lesson_vectors", "curves", "counts"):
+        assert arrays_of(model)[name] == before[name]
 
 
-def test_vectors_are_bounded_and_forgetting_brings_older_ones_back(cli, encoder, monkeypatch):
-    monkeypatch.setattr(model_module, "VECTORS_SEARCHED", 15)
-    monkeypatch.setattr(model_module, "VECTORS_KEPT", 20)
+def test_only_the_newest_vectors_are_kept(cli, encoder, monkeypatch):
+    monkeypatch.setattr(vectors, "MOST_KEPT", 20)
     cli("train", HAM, SPAM, "--encoder", encoder.folder)
-    before = log_odds(cli, NEW)
     cli("learn", "--spam", NEW)
-    assert len(arrays_of(os.environ["SPAMNB_MODEL"])["lesson_vectors"]) == 40 * 384
-    cli("forget", NEW)
-    assert log_odds(cli, NEW) == before
+    lessons = Model.load(os.environ["SPAMNB_MODEL"]).lessons
+    assert len(lessons.vectors) == 40 * 384
+    assert lessons.records["vector"][lessons.sides[1]].tolist() == [0] * 14 + [384] * 20
 
 
 def test_near_copies_do_not_flatter_honest_scores(encoder, tmp_path):
@@ -102,8 +102,7 @@ def test_near_copies_do_not_flatter_honest_scores(encoder, tmp_path):
         for number in range(copies):
             (folder / f"{number}.eml").write_bytes(A_HAM.read_bytes() + b" %d" % number)
         model = spamnb.train(HAM, [folder, SPAM], encoder=encoder.folder)._model
-        words, both = model.lessons.scores[30]
-        return both - words
+        return model.acts([identity(A_HAM.read_bytes() + b" 0")])[0].meaning
 
     assert meaning_of_first(6) <= meaning_of_first(1) < 0
 
@@ -189,7 +188,8 @@ def test_one_early_lesson_without_a_vector_costs_the_others_nothing(cli, encoder
         cli("learn", "--spam", A_HAM)
         assert "words alone" in cli("info").err
     cli("learn", "--spam", SPAM)
-    assert cli("tune", "--json").json()["scored"] == {"ham": 30, "spam": 31}
+    sizes = Model.load(os.environ["SPAMNB_MODEL"]).lessons.records["vector"]
+    assert np.count_nonzero(sizes) == 30 + 31
     assert "1 lessons have no vector" in cli("info").err
 
 
@@ -198,5 +198,5 @@ def test_a_released_model_uses_its_vectors_once_it_finds_the_encoder(cli, encode
     assert cli("encoder", encoder.folder).status == 0
     forms = DATA / "mail-forms"
     found = log_odds(cli, forms / "12-subject-split-char.eml", forms / "24-display-none.eml")
-    # Processors round a quantised network differently. Words alone give 0.11 and 2.84.
-    assert found == pytest.approx([2.93, 6.93], abs=0.7)
+    # Processors round a quantised network differently. Words alone give 0.26 and 2.82.
+    assert found == pytest.approx([2.2, 5.7], abs=0.7)

@@ -102,7 +102,7 @@ def test_a_flood_before_any_spam_is_not_counted_either():
 
 
 def test_a_route_that_has_brought_only_spam_does_not_junk_good_mail(sound):
-    hops = " ".join(f"relay{n}.alias.example" for n in range(30))
+    hops = " ".join(f"relay{n}.alias.example" for n in range(8))
     route, model = f"Received: from {hops}\nX-Forwarded-For: me@alias.example\n", deepcopy(sound)
     corrections.apply(model, corpus_of(ordinary("spam", 20, 4, route)))
     results = model.classify_all(ordinary("ham", 200, 1, route), Cutoffs())

@@ -24,7 +24,7 @@ def test_a_fixed_cutoff_gets_a_row_of_its_own(cutoff, rates, cli, model):
 
 @pytest.mark.parametrize(
     ("options", "verdict"),
-    [(["--spam-cutoff", 0.1], "spam"), (["--ham-cutoff", 0.97], "ham"), (["--lose", "20%"], "spam")],
+    [(["--spam-cutoff", 0.1], "spam"), (["--ham-cutoff", 0.97], "ham"), (["--lose", "5%"], "spam")],
 )
 def test_a_choice_lasts_and_reaches_every_command(options, verdict, cli, model):
     def verdicts():
@@ -49,7 +49,7 @@ def test_a_choice_lasts_and_reaches_every_command(options, verdict, cli, model):
 
 def test_a_tolerance_follows_the_mail(cli, model):
     before = cli("tune", "--lose", 5, "--json").json()
-    for text in ("free offer", "claim your prize now", "dear friend, click here"):
+    for text in ("free offer", "claim it now", "dear friend", "click here", "your account", "win"):
         spamnb.learn(mail(text), "ham")
     after = cli("tune", "--json").json()
     assert after["lose"] == before["lose"] == 5
