@@ -1,28 +1,35 @@
 """What the second look and the unsure folder are worth to someone who junks spam on sight."""
 
 import argparse
-import sys
+import io
 import tempfile
 from collections import Counter
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
-from benchmarks import daily, timing
-from benchmarks.common import SPAMNB, print_table
+from benchmarks import daily
+from benchmarks.common import print_table
 from benchmarks.sorting import make_account, put
+from spamnb.cli import app
+from spamnb.sorting.steps import judge
 
-# The product has no option for this.
-_WITHOUT = (
-    "from spamnb.sorting.steps import judge; judge.MOST_LOOKED_AT_AGAIN = 0\n"
-    "from spamnb.__main__ import main; raise SystemExit(main())"
-)
-WAYS: dict[str, list[str]] = {
-    "Without the second look": [sys.executable, "-c", _WITHOUT, "sort"],
-    "With it": [str(SPAMNB), "sort"],
-    "With `--unsure` too": [str(SPAMNB), "sort", "--unsure=Unsure"],
+WAYS: dict[str, tuple[int, list[str]]] = {
+    "Without the second look": (0, []),
+    "With it": (judge.MOST_LOOKED_AT_AGAIN, []),
+    "With `--unsure` too": (judge.MOST_LOOKED_AT_AGAIN, ["--unsure=Unsure"]),
 }
+"""How many messages a second look takes, and the options."""
 
 
-def live(corpus: str, program: list[str], scratch: Path) -> list[str]:
+def sort(*arguments: str) -> None:
+    """Run `sort` in this process, since it runs some hundred times."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
+        if app.run(["sort", "--jobs=1", "--no-log-text", *arguments]):
+            raise SystemExit(errors.getvalue())
+
+
+def live(corpus: str, options: list[str], scratch: Path) -> list[str]:
     """Mail comes in rounds. The user reads the inbox in order, and `sort` follows each junking.
 
     Then they put the other folders right, and the verdicts that stood settle.
@@ -30,10 +37,10 @@ def live(corpus: str, program: list[str], scratch: Path) -> list[str]:
     first, rounds = daily.stages(corpus)
     root = make_account(scratch / "Maildir")
     homes = {"ham": root, "spam": root / ".Junk"}
-    command: timing.Command = [*program, root, "-m", scratch / "model.npz"]
+    account = str(root), f"--model={scratch}/model.npz"
     for mail in first:
         put(homes[mail.label], mail.raw, read=True)
-    timing.run(command)
+    sort(*account, *options)
     met = Counter[tuple[str, str]]()
 
     def deal_with(path: Path, label: str) -> None:
@@ -42,11 +49,11 @@ def live(corpus: str, program: list[str], scratch: Path) -> list[str]:
 
     for mails in rounds:
         labels = {put(root, mail.raw, read=False).stat().st_ino: mail.label for mail in mails}
-        timing.run([*command, "--settle=0"])
+        sort(*account, "--settle=0")
         for path in filter(Path.exists, sorted(root.glob("new/*"))):
             deal_with(path, label := labels[path.stat().st_ino])
             if label == "spam":
-                timing.run(command)
+                sort(*account)
         for path in list(root.glob(".*/new/*")):
             deal_with(path, labels[path.stat().st_ino])
     sizes = Counter(mail.label for mails in rounds for mail in mails)
@@ -57,12 +64,14 @@ def live(corpus: str, program: list[str], scratch: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=["spamassassin"])
-    timing.compile_package()
     for corpus in parser.parse_args().corpora:
         rows = []
-        for name, program in WAYS.items():
-            with tempfile.TemporaryDirectory() as scratch:
-                rows.append([name, *live(corpus, program, Path(scratch))])
+        for name, (most, options) in WAYS.items():
+            with (
+                tempfile.TemporaryDirectory() as scratch,
+                patch.object(judge, "MOST_LOOKED_AT_AGAIN", most),
+            ):
+                rows.append([name, *live(corpus, options, Path(scratch))])
         heading = "Spam in the inbox", "Ham in Junk", "Spam in Unsure", "Ham in Unsure"
         print_table(f"{corpus}, in %", ("`sort`", *heading), rows)
 

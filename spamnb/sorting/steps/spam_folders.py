@@ -2,7 +2,7 @@
 
 from spamnb.mail.headers import header_of
 from spamnb.model.settings import Settings
-from spamnb.score.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM
 from spamnb.sorting import events, traces
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Topic
@@ -18,7 +18,7 @@ _FEWEST_MESSAGES, _MOST_SAMPLED, _MOST_EXAMPLES = 10, 50, 400
 
 
 def ignore_spam_folders(run: Run, layout: Layout) -> None:
-    """Ignore each ham folder that is new to us, if a trial model calls most of it spam.
+    """Ignore each ham folder that is new to us, if a trial model leans to spam for most of it.
 
     Newsletters look like spam too, until a few are learned. So the trial learns one in ten of
     the folder's sample as ham, and judges the rest.
@@ -36,10 +36,11 @@ def ignore_spam_folders(run: Run, layout: Layout) -> None:
     ]
     trial = Learner(run.learner.path, Settings(), jobs=1, dry=True)
     (trial.teach if trial.exists else trial.train)(mails)
+    has_verdicts = not any(trial.lacking())
     for folder, sample in samples.items():
         raws = [run.mail[each.id] for each in sample if each not in examples]
         spam = sum(
-            result.verdict == SPAM or traces.filtered_as_spam(header_of(raw))
+            (has_verdicts and result.probability > 0.5) or traces.filtered_as_spam(header_of(raw))
             for raw, result in zip(raws, trial.judge(raws), strict=True)
         )
         if 2 * spam > len(raws):
