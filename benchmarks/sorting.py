@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from benchmarks import daily, timing
-from benchmarks.common import SPAMNB, dated_corpora, load, print_table
+from benchmarks.common import SPAMNB, print_table
 from benchmarks.synthetic import Author
 from spamnb.stores.reader import Mail
 from tests.sorting import dovecot
@@ -97,7 +97,7 @@ def large_account(messages: int, scratch: Path, against: str | None) -> None:
             )
         ]
         for name, command in (("Maildir", local), ("IMAP", remote)):
-            timing.run(command)
+            timing.run([*command, "--learn-all"])
             rows.append((f"Nothing new, {name}", f"{usual_seconds(command):.2f} s"))
             waits = reaction(command, root, spams)
             figure = f"{median(waits):.1f} s, at worst {max(waits):.1f} s"
@@ -108,18 +108,6 @@ def large_account(messages: int, scratch: Path, against: str | None) -> None:
 
 def usual_seconds(command: timing.Command) -> float:
     return timing.alternate([lambda _: timing.run(command)], rounds=5)[0]
-
-
-def with_more_lessons(corpora: list[str]) -> Iterator[list[str]]:
-    """Train on the newest so many messages before the last tenth, and score that tenth."""
-    sides = [side for name in corpora for side in daily.by_class([one.mail for one in load(name)])]
-    past = [side[: len(side) * 9 // 10] for side in sides]
-    later = [mail for side in sides for mail in side[len(side) * 9 // 10 :]]
-    total = sum(map(len, past))
-    for size in [*(each for each in (1_000, 2_000, 4_000, 8_000, 16_000) if each < total), total]:
-        newest = [mail for side in past for mail in side[-(len(side) * size // total) :]]
-        error, lost, missed = daily.live(daily.Spamnb(newest), [later], daily.nothing)
-        yield [f"{size:,}", f"{error:.3f}", f"{lost:.2f}", f"{missed:.1f}"]
 
 
 def by_moving(first: list[Mail], rounds: list[list[Mail]], scratch: Path) -> list[float]:
@@ -163,10 +151,6 @@ def main() -> None:
     if options.messages:
         with tempfile.TemporaryDirectory() as scratch:
             large_account(options.messages, Path(scratch), options.against)
-    columns = "Lessons", "(1−AUC) %", "Ham lost %", "Spam missed %"
-    print_table(
-        f"More mail; {', '.join(dated_corpora())}", columns, with_more_lessons(dated_corpora())
-    )
     heading = "Corpus", "Ham lost %", "Spam missed %"
     print_table("Daily use: `sort` / `learn`", heading, map(replay, options.corpora))
 
