@@ -24,15 +24,16 @@ def one_by_one(
         for batch, own_rows in corpus.batches(corpus.marked(rows), with_twins=True):
             stable, varying = (vocabulary.features_of(batch.only(v)).tokens for v in (False, True))
             row, *values = map(np.concatenate, zip(stable[:4], varying[:4], strict=True))
-            cells = np.rec.fromarrays([*values, np.arange(len(row)) >= len(stable.row)], _CELL)
+            order = np.argsort(row.astype(np.uint8), kind="stable")
+            cells = [*(each[order] for each in values), order >= len(stable.row)]
             sizes = np.bincount(row, minlength=batch.size) * _CELL.itemsize
             starts = file.tell() + sizes.cumsum() - sizes
-            file.write(cells.take(np.argsort(row.astype(np.uint8), kind="stable")).tobytes())
+            file.write(np.rec.fromarrays(cells, _CELL).tobytes())
             rest = vocabulary.features_of(batch._replace(tokens={}))
             for at, number in enumerate(own_rows.tolist()):
                 places[number] = rest, at, int(starts[at]), int(sizes[at])
         for rest, at, start, size in map(places.__getitem__, rows.tolist()):
             file.seek(start)
             own = np.frombuffer(file.read(size), _CELL)
-            column = own["column"].astype(np.intp)
-            yield rest.row(at, column, own["occurrences"], own["section"]), own["varies"]
+            column, section = own["column"].astype(np.intp), own["section"].astype(np.intp)
+            yield rest.row(at, column, own["occurrences"], section), own["varies"]

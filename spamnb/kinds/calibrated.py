@@ -84,16 +84,16 @@ class Calibrated(Counting):
         return Sample(ham, spam, self.comparison.size_ratio, spread)
 
     def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, Counted]:
-        many = self._observe(one._replace(vectors=None))
         # For one message, floats are several times quicker than arrays.
-        message = many._replace(
-            maths=math,
-            tokens=TokenSums(*(sums[:, 0].tolist() for sums in many.tokens)),
-            facts=[int(levels[0]) for levels in many.facts],
-        )
+        entries, comparison = one.tokens, self.comparison
+        wanted, spam = self.counts.take(entries.column, axis=0).T
+        weighed = tokens.weigh(comparison, spam, wanted, np)
+        sums = [np.bincount(entries.section, each, len(SECTIONS)).tolist() for each in weighed]
+        levels = [] if one.facts is None else one.facts[0].tolist()
+        message = Observed(math, comparison, TokenSums(*sums), levels, self.fact_counts.tolist())
         score, verdicts = total.score(message), [self.curve.score_at(logit(c)) for c in cutoffs]
         counted = decide(message, len(one.tokens.row), score, label == 1, verdicts)
-        return score if message.comparison.trust == 1 else NO_SCORE, counted
+        return score if comparison.trust == 1 else NO_SCORE, counted
 
     def tally(self, label: int, counted: int, sign: int) -> None:
         super().tally(label, counted, sign)
@@ -241,4 +241,4 @@ def _shares(comparison: Comparison, entries: Entries, inside: Ints, outside: Int
     count = len(entries.row)
     one_in_each_row = entries._replace(row=np.arange(count), shape=(count, entries.shape[1]))
     each, whole = (_with_tokens(comparison, e, inside, outside) for e in (one_in_each_row, entries))
-    return np.asarray(tokens.share(each.tokens, whole.tokens))
+    return np.asarray(tokens.shares(each.tokens, whole.tokens))

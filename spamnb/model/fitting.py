@@ -86,7 +86,7 @@ def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
     if not isinstance(kind, Calibrated):
         return []
     against = np.where(records["label"] == 1, -1, 1) * records["score"]
-    is_doubtful = (against > -_CLEAR_SCORE) | (records["score"] == NO_SCORE)
+    is_doubtful = (against > 0) | (records["score"] == NO_SCORE)
     doubtful = records[is_doubtful & model.lessons.counted & (records["time"] == 0)]
     rows = np.array(list(map(corpus.row_of, doubtful["digest"].tolist())), np.intp)
     found = []

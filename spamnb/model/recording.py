@@ -65,10 +65,12 @@ class Recorder:
         kind.tally(label, act.counted, +1)
         if act.counted:
             kind.count(one, np.array([label]), +1)
-        kept = varying & bool(act.counted or self._is_in_class(act))
-        times = tokens.occurrences[kept] if kind.counts_repeats else 1
+        kept = Lessons().columns
+        if act.counted or self._is_in_class(act):
+            times = tokens.occurrences[varying] if kind.counts_repeats else 1
+            kept = tokens.column[varying].repeat(times).astype(np.int32)
         self._acts[digest] = act
-        self._columns.append(tokens.column[kept].repeat(times).astype(np.int32))
+        self._columns.append(kept)
         self._facts.append(one.facts)
         self._vectors.append(one.vectors)
 

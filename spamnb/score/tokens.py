@@ -27,29 +27,37 @@ def weigh(comparison: Comparison, inside: Number, outside: Number, maths: Module
 
 def evidence(message: Observed) -> Number:
     """What all of a message's tokens add to its score."""
-    return share(message.tokens, message.tokens)
+    blend, core = _blend_and_core(message.tokens, message.tokens)
+    return blend + _held_up(blend, core)
 
 
-def share(some: TokenSums, whole: TokenSums) -> Number:
-    """What some of a message's tokens add to its score. The shares of all of them add up."""
+def shares(each: TokenSums, whole: TokenSums) -> Number:
+    """Split that evidence among a message's tokens, for an explanation."""
+    blend, core = _blend_and_core(whole, whole)
+    of_blend, of_core = _blend_and_core(each, whole)
+    return of_blend + _held_up(blend, core) * of_core / (core + (core == 0))
+
+
+def _blend_and_core(some: TokenSums, whole: TokenSums) -> tuple[Number, Number]:
+    """What some of a message's tokens add to the blend of its averages, and to its core's."""
     scale = [1.0] * len(SECTIONS)
     scale[ROUTE] = ROUTE_WEIGHT / (ROUTE_WEIGHT + whole.weight[ROUTE])
 
     def total(by_section: Sequence[Number], sections: Sequence[int] = SECTIONS) -> Number:
         return sum([scale[each] * by_section[each] for each in sections])
 
-    def average(tokens: TokenSums, sections: Sequence[int]) -> Number:
-        return total(tokens.weighted, sections) / (total(whole.weight, sections) + DOUBT)
+    def average(sections: Sequence[int]) -> Number:
+        return total(some.weighted, sections) / (total(whole.weight, sections) + DOUBT)
 
-    def blend(tokens: TokenSums) -> Number:
-        return (
-            (1 - OPENING_SHARE) / 2 * (average(tokens, HEADER) + average(tokens, BODY))
-            + OPENING_SHARE * average(tokens, [OPENING])
-            + ONE_SIDED * total(tokens.side) / (total(whole.known) + FEW_TOKENS)
-        )
+    blend = (
+        (1 - OPENING_SHARE) / 2 * (average(HEADER) + average(BODY))
+        + OPENING_SHARE * average([OPENING])
+        + ONE_SIDED * total(some.side) / (total(whole.known) + FEW_TOKENS)
+    )
+    return blend, average(CORE)
 
-    # A spammy core holds the score up, and its tokens share the credit for that.
-    core = average(whole, CORE)
-    shortfall = core - CORE_MARGIN - blend(whole)
-    held_up = shortfall * ((shortfall > 0) & (core > 0))
-    return blend(some) + held_up * average(some, CORE) / (core + (core == 0))
+
+def _held_up(blend: Number, core: Number) -> Number:
+    """What a spammy core adds, to keep the score within its margin."""
+    shortfall = core - CORE_MARGIN - blend
+    return shortfall * ((shortfall > 0) & (core > 0))
