@@ -99,9 +99,9 @@ def _write(names: dict[str, str], like: os.stat_result, file: BinaryIO) -> None:
 
 def _entries(typed: str, remove: bool) -> list[str]:
     """Read one argument: a domain, or addresses as a mail client shows them."""
-    raw = os.fsencode(typed)
-    found = [one.address for one in addresses(raw)]
-    if b"<" not in raw:  # with no display names, every word must be an entry
+    if "<" in typed or "(" in typed:
+        found = [one.address for one in addresses(os.fsencode(typed))]
+    else:  # with no display names, every word must be an entry
         found = re.findall(r"[^\s,;]+", typed.lower().replace("mailto:", ""))
     entries = [lists.canonical(_WILDCARD.sub("", each)) for each in found]
     if not (entries and typed.strip().isprintable() and all(map(_ENTRY.fullmatch, entries))):

@@ -152,7 +152,7 @@ class Answerer:
         return reply(request, {"DidSet" if setting else "DidRemove": "local"}), done
 
     def _file_to_teach(self, user: str, mail: Mail) -> str | None:
-        """Find the model that takes this lesson. A user's first lesson copies the shared model.
+        """Find the model that takes this lesson. A user's first lesson makes a starter.
 
         None if a user without a model would forget mail.
         """

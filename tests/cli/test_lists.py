@@ -80,6 +80,7 @@ def test_forged_mail_is_not_allowed_but_is_blocked(cli, model):
     [
         (" Ann@Friend.EXAMPLE ", "ann@friend.example", "ann@friend.example"),
         ('"Lee, Ann" <ann@friend.example>', "ann@friend.example", "ann@friend.example"),
+        ("ann@friend.example (Ann Lee)", "ann@friend.example", "ann@friend.example"),
         ("mailto:ann@friend.example", "ann@friend.example", "ann@friend.example"),
         ("a@x.example, b@x.example,", "a@x.example\nb@x.example", "b@x.example"),
         ("@friend.example", "friend.example", "ann@friend.example"),
