@@ -72,6 +72,3 @@ class ParsedMessage:
 
     def body_digest(self) -> bytes:
         return digest(memoryview(self._data)[self.header.body_start :])
-
-
-Message = ParsedMessage  # until the last importers have the new name

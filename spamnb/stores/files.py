@@ -135,7 +135,7 @@ def _is_table(name: str, opening: bytes) -> bool:
 
 
 def _opening(head: bytes) -> bytes:
-    return "".join(streams.decoded([head], "utf-8")).encode().lstrip(b"\n")
+    return "".join(streams.decoded([head], "utf-8", "replace")).encode().lstrip(b"\n")
 
 
 def _read_dbox(source: _Source, name: str, start: int, size: int) -> bytes:

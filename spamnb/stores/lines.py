@@ -32,9 +32,9 @@ class LineReader(Reader):
         undecoded = False
         for number, line in enumerate(streams.lines(streams.read_text(file, self._encoding)), 1):
             if text := line.strip():
-                undecoded |= "\ufffd" in text
+                undecoded |= bool(streams.BAD_BYTE.search(text))
                 yield Mail(
-                    f"{path}:{number}", texts.as_message(text.encode(errors="replace")), label
+                    f"{path}:{number}", texts.as_message(text.encode(errors=streams.KEEP)), label
                 )
         if undecoded:
             self._warn(f"{path}: {streams.UNDECODED}")

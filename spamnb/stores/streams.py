@@ -20,7 +20,10 @@ MOST_UNPACKED = 64_000_000
 LONGEST_LINE = 1_000_000
 """The characters of one line of a text file, or of one row of a table."""
 
-UNDECODED = "characters that did not decode; give the file's --encoding, such as cp1252"
+KEEP = "surrogateescape"
+"""Bytes that don't decode come back on encoding: a lesson is known by its exact bytes."""
+BAD_BYTE = re.compile("[\udc80-\udcff]")
+UNDECODED = "bytes that did not decode; give the file's --encoding, such as cp1252"
 ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSED = {
     b"\x1f\x8b\x08": "gzip",
@@ -86,7 +89,7 @@ def unpacked(file: "BufferedReader[Any]") -> Iterator[IO[bytes]]:
         raise OSError(str(error)) from None
 
 
-def decoded(blocks: Iterable[bytes], encoding: str, errors: str = "replace") -> Iterator[str]:
+def decoded(blocks: Iterable[bytes], encoding: str, errors: str = KEEP) -> Iterator[str]:
     """The blocks as text, with LF for every line end. A byte-order mark overrules the encoding."""
     newlines = IncrementalNewlineDecoder(None, translate=True)
     try:
@@ -139,9 +142,5 @@ def _split_lines(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def plain(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The blocks as UTF-8, with LF line ends and no byte-order mark.
-
-    Other bytes pass unchanged: each message in an mbox names its own charset.
-    """
-    texts = decoded(blocks, "utf-8", "surrogateescape")
-    return (text.encode(errors="surrogateescape") for text in texts if text)
+    """The blocks as UTF-8, with LF line ends and no byte-order mark."""
+    return (text.encode(errors=KEEP) for text in decoded(blocks, "utf-8") if text)

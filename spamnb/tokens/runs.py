@@ -47,6 +47,3 @@ def sections_by_key(runs: Iterable[TokenRun]) -> dict[int, int]:
         seed, section = seed_of(run.origin), about(run.origin).section
         found |= {key_from(one, seed): section for one in [*(terms if run.singles else ()), *pairs]}
     return found
-
-
-Run = TokenRun  # until the last importer has the new name

@@ -259,11 +259,11 @@ def test_a_remark_beside_the_table_is_no_label(table):
     assert read(SWAPPED.replace("Ok,ham", "Ok,ham,checked"), table)[0] == messages(ROWS)
 
 
-def test_bad_bytes_are_reported_by_their_rows(table):
+def test_bad_bytes_are_reported_and_kept_so_that_old_lessons_are_known(table):
     content = CLEAN.encode("cp1252") + b"ham,caf\xe9\n"
     found, warnings = read(content, table)
-    assert found[6:] == messages([("ham", "caf\ufffd")])
-    assert ", 8: characters that did not decode" in warnings
+    assert found[6:] == [("ham", b"\ncaf\xe9")]
+    assert ", 8: bytes that did not decode" in warnings
     assert "--encoding" in warnings
     found, warnings = read(content, table, encoding="cp1252")
     assert found[:6] == messages(ROWS)

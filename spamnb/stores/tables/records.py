@@ -11,7 +11,7 @@ from spamnb.stores.tables.columns import check_width
 
 _CURE = "give an object on each line, or an array of objects"
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
-_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_HALF_A_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")  # the rest stand for bad bytes
 _BETWEEN = re.compile(r"[\s,]*+")
 
 

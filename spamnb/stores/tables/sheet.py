@@ -72,7 +72,7 @@ def open_sheet(
             sample = _first(_lines(file, encoding), len)
             yield Sheet(file, encoding, find_dialect(sample, _lines(file, encoding)))
             return
-        copy = stack.enter_context(TemporaryFile("w+", encoding="utf-8", errors="replace"))
+        copy = stack.enter_context(TemporaryFile("w+", encoding="utf-8", errors=streams.KEEP))
         csv.writer(copy, quoting=csv.QUOTE_ALL).writerows(rows)
         copy.flush()
         header = Row(0, list(names)) if names else None

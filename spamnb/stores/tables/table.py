@@ -116,7 +116,7 @@ class _Table:
             name = self._classes.get(label, "")
             lone = self._seen[label] == 1 and name not in ("ham", "spam")
             source = f"{self._path}:{row.number}"
-            raw = as_message(text.encode(errors="replace"), subject.encode(errors="replace"))
+            raw = as_message(text.encode(errors=streams.KEEP), subject.encode(errors=streams.KEEP))
             if self._files:
                 source, raw = self._files.path(text), self._files.read(text)
             if not raw:
@@ -166,7 +166,7 @@ class _Table:
         """The row's subject, text and label. Anything doubtful about it is noted."""
         cells, runs_over = self._aligned(row)
         text = "\n\n".join(cells[column.at].strip() for column in self._texts).strip()
-        if "\ufffd" in "".join(row.cells):
+        if streams.BAD_BYTE.search("".join(row.cells)):
             self._notes[streams.UNDECODED].append(row.number)
         dialect = self._sheet.dialect
         row_inside = r"(?i)\n(?:ham|spam){0}|{0}(?:ham|spam)\n".format(re.escape(dialect.delimiter))
