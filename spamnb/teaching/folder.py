@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 from spamnb.errors import SpamnbError, reason
 from spamnb.history.record import DAY, DAYS_KEPT, History
 from spamnb.model import atomic
-from spamnb.model.lookup import ModelFile, NeedsFullReader
+from spamnb.model.lookup import OLDER_LESSONS_TIME, ModelFile, NeedsFullReader
 
 QUEUED, KEPT, UNDONE = "", ".call", ".undone"
 """The endings of raw mail from `learn --queue`, of a call's tokens, and of those after `undo`."""
@@ -69,8 +69,8 @@ class LessonFolder:
 
     def _newest_saved(self) -> float:
         with suppress(OSError, NeedsFullReader), open(self.model, "rb") as file:
-            return float(ModelFile(file.fileno()).meta.get("newest_time", 0))
-        return 0
+            return float(ModelFile(file.fileno()).meta["newest_time"])
+        return OLDER_LESSONS_TIME
 
     def write(
         self,

@@ -41,9 +41,8 @@ class Outcome(NamedTuple):
 def correct(path: str, mails: Iterable[Mail], jobs: int = 1, source: str = "-") -> Outcome:
     """Make one call of `learn` or `forget`, on mail that has one label. It can be undone."""
     atomic.make_folder_for(path)
-    folder, mails = LessonFolder(path), iter(mails)
-    known, opening = folder.newest_time(), list(islice(mails, _FEW))
-    model = writer.up_to_date(path)
+    folder, model, mails = LessonFolder(path), writer.up_to_date(path), iter(mails)
+    known, opening = model.lessons.newest_time, list(islice(mails, _FEW))
     if opening and opening[0].label:
         check_class_name(opening[0].label)
     elif opening and not os.path.exists(path):
