@@ -1,20 +1,17 @@
-"""spamnb, bogofilter and scikit-learn on the same splits."""
+"""spamnb and bogofilter, each trained once, on the same splits."""
 
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from statistics import geometric_mean
+from collections.abc import Callable, Iterator
+from functools import partial
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import roc_auc_score
-from sklearn.naive_bayes import MultinomialNB
 
-from benchmarks.common import JOBS, Labelled, load, print_table, print_trials, tokenized
-from spamnb.corpus.batch import Needs
+from benchmarks.common import Labelled, load, print_table, print_trials, whole
 from spamnb.evaluation.protocols import Bench
+from spamnb.frozen.identity import identity
 from spamnb.kinds.arrays import Floats
-from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
@@ -23,15 +20,12 @@ Answers = list[tuple[float, bool]]
 """For each test message, a score and whether it was called spam."""
 Filter = Callable[[list[Mail], list[Mail]], Answers]
 
-HEADLINE = [
-    ("spamassassin", "folds"),
-    ("spamassassin", "later"),
-    ("spamassassin", "small"),
+ROWS = [
+    *(
+        ("spamassassin", name)
+        for name in ("folds", "later", "earlier", "small", "few ham", "few spam")
+    ),
     ("lingspam", "folds"),
-    ("lingspam", "small"),
-]
-FURTHER = [
-    ("spamassassin", name) for name in ("earlier", "small, other draws", "few ham", "few spam")
 ]
 
 
@@ -44,11 +38,10 @@ def training_sets(corpus: list[Labelled], protocol: str) -> list[list[Labelled]]
     if protocol == "earlier":
         return [ham[len(ham) // 2 :] + spam[len(spam) // 2 :]]
     ham, spam = (sorted(side, key=lambda one: one.lot) for side in (ham, spam))
-    draws = range(3, 9) if protocol == "small, other draws" else range(3)
     return [
         (ham[-1000:] if protocol == "few spam" else ham[50 * draw :][:50])
         + (spam[-1000:] if protocol == "few ham" else spam[50 * draw :][:50])
-        for draw in draws
+        for draw in range(3)
     ]
 
 
@@ -59,10 +52,12 @@ def splits(name: str, protocol: str) -> Iterator[tuple[list[Mail], list[Mail]]]:
         yield [one.mail for one in chosen], rest
 
 
-def spamnb(known: list[Mail], unknown: list[Mail]) -> Answers:
-    model = train(tokenized(known, Needs()), Settings())
-    results = model.classify_all(unknown, Cutoffs(), JOBS)
-    return [(result.log_odds, result.verdict == "spam") for _, result in results]
+def spamnb(name: str, known: list[Mail], unknown: list[Mail]) -> Answers:
+    corpus = whole(name)
+    is_known = np.isin(corpus.sources, [mail.source for mail in known])
+    results = Bench(corpus, Cutoffs()).held_out(Settings(), is_known, np.ones(len(corpus), bool))
+    found = [results[corpus.row_of(identity(mail.raw))] for mail in unknown]
+    return [(result.log_odds, result.verdict == "spam") for result in found]
 
 
 def run_bogofilter(database: str, flag: str, mails: list[Mail]) -> list[str]:
@@ -82,14 +77,6 @@ def bogofilter(known: list[Mail], unknown: list[Mail]) -> Answers:
     return [(score, score >= 0.99) for score in scores]
 
 
-def scikit_learn(known: list[Mail], unknown: list[Mail]) -> Answers:
-    words = CountVectorizer(encoding="latin-1")
-    counts = words.fit_transform([mail.raw for mail in known])
-    model = MultinomialNB().fit(counts, [mail.label == "spam" for mail in known])
-    scores = model.predict_joint_log_proba(words.transform([mail.raw for mail in unknown]))
-    return [(spam - ham, spam > ham) for ham, spam in scores]
-
-
 def measure(contender: Filter, name: str, protocol: str) -> list[float]:
     """1 − AUC, ham lost and spam missed, in percent. Folds are pooled; draws are averaged."""
     runs = [
@@ -107,32 +94,17 @@ def figures(run: Floats) -> list[float]:
     return [100 * error, 100 * called[~is_spam].mean(), 100 * (1 - called[is_spam].mean())]
 
 
-def by_evaluate(name: str, protocols: Sequence[str]) -> None:
-    if mails := [one.mail for one in load(name)]:
-        bench = Bench(tokenized(mails, Needs(history=True)), Cutoffs())
-        print_trials(name, bench.corpus, bench.run([Settings()], protocols))
-
-
 def main() -> None:
-    rows, ratios = [], []
-    for name, protocol in HEADLINE + FURTHER:
+    rows = []
+    for name, protocol in ROWS:
         if load(name):
-            ours, peer, textbook = (
-                measure(f, name, protocol) for f in (spamnb, bogofilter, scikit_learn)
-            )
-            if (name, protocol) in HEADLINE:
-                ratios.append(ours[0] / peer[0])
-            cells = [
-                " / ".join(f"{each[column]:.{places}f}" for each in (ours, peer, textbook))
-                for column, places in enumerate((3, 2, 1))
-            ]
+            ours, peer = (measure(f, name, protocol) for f in (partial(spamnb, name), bogofilter))
+            both = zip(ours, peer, (3, 2, 1), strict=True)
+            cells = [f"{a:.{places}f} / {b:.{places}f}" for a, b, places in both]
             rows.append([f"{name} {protocol}", *cells])
-    heading = ["Split", "(1−AUC) %", "Ham lost %", "Spam missed %"]
-    print_table("spamnb / bogofilter / scikit-learn MultinomialNB on raw text", heading, rows)
-    print(f"\n(1−AUC) against bogofilter, geometric mean of the first {len(ratios)}: ", end="")
-    print(f"{geometric_mean(ratios):.2f}")
-    by_evaluate("spamassassin", ["folds", "later", "online", "strangers"])
-    by_evaluate("lingspam", ["folds"])
+    print_table("spamnb / bogofilter", ["Split", "(1−AUC) %", "Ham lost %", "Spam missed %"], rows)
+    bench = Bench(whole("spamassassin"), Cutoffs())
+    print_trials("spamassassin", bench.corpus, bench.run([Settings()], ["strangers"]))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from spamnb.model.fitting import fit
 from spamnb.model.settings import Settings
 from spamnb.stores.reader import Mail
 
-LESSONS, CLASSES, ROUNDS = 20_000, 20, 7
+LESSONS, CLASSES, ROUNDS = 8_000, 20, 7
 
 
 def write_models(folder: Path) -> list[Path]:
@@ -22,12 +22,14 @@ def write_models(folder: Path) -> list[Path]:
         Mail(str(n), (author if n % 10 else spammer).plain(n).encode(), "ham" if n % 10 else "spam")
         for n in range(LESSONS)
     ]
-    corpus = tokenized(mails, Needs())
     names = ["ham", *(f"folder{number}" for number in range(CLASSES))]
-    labels = [names[n % len(names)] if n % 10 else "spam" for n in range(LESSONS)]
+    parted = [
+        mail._replace(label=names[n % len(names)]) if n % 10 else mail
+        for n, mail in enumerate(mails)
+    ]
     paths = [folder / "two.npz", folder / "many.npz"]
-    for labelled, path in zip((corpus, corpus.relabelled(labels)), paths, strict=True):
-        fit(labelled, Settings()).write(str(path))
+    for labelled, path in zip((mails, parted), paths, strict=True):
+        fit(tokenized(labelled, Needs()), Settings()).write(str(path))
     return paths
 
 

@@ -54,6 +54,12 @@ def tokenized(mails: Iterable[Mail], needs: Needs) -> Corpus:
     return Corpus.read(mails, ("ham", "spam"), needs, JOBS)
 
 
+@cache
+def whole(name: str) -> Corpus:
+    """A corpus, tokenized once for all its splits."""
+    return tokenized([one.mail for one in load(name)], Needs(history=True))
+
+
 def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n## {title}\n\n| {' | '.join(heading)} |\n|{'---|' * len(heading)}")
     for row in rows:

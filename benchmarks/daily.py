@@ -22,12 +22,8 @@ Teacher = Callable[[list[Mail], Answers], list[Mail]]
 
 
 class Spamnb:
-    def __init__(self, first: list[Mail], by_learning: bool = False) -> None:
-        self.model = corrections.blank(Settings())
-        if by_learning:
-            self.learn(first)
-        else:
-            self.model = train(tokenized(first, Needs()), Settings())
+    def __init__(self, first: list[Mail]) -> None:
+        self.model = train(tokenized(first, Needs()), Settings())
 
     def learn(self, mails: list[Mail]) -> None:
         for side in by_class(mails):
@@ -56,23 +52,19 @@ def by_class(mails: Sequence[Mail]) -> list[list[Mail]]:
     return [[mail for mail in mails if mail.label == label] for label in ("ham", "spam")]
 
 
-def stages(name: str, ham: int = START, spam: int = START) -> tuple[list[Mail], list[list[Mail]]]:
+def stages(name: str) -> tuple[list[Mail], list[list[Mail]]]:
     """The first mail of each class, and the rest in rounds that each take a slice of both."""
     sides = by_class([one.mail for one in load(name)])
-    rest = sides[0][ham:], sides[1][spam:]
+    rest = [side[START:] for side in sides]
     rounds = [
         [mail for side in rest for mail in side[len(side) * a // ROUNDS : len(side) * b // ROUNDS]]
         for a, b in pairwise(range(ROUNDS + 1))
     ]
-    return sides[0][:ham] + sides[1][:spam], rounds
+    return sides[0][:START] + sides[1][:START], rounds
 
 
 def everything(mails: list[Mail], _: Answers) -> list[Mail]:
     return mails
-
-
-def nothing(_mails: list[Mail], _: Answers) -> list[Mail]:
-    return []
 
 
 def mistakes(mails: list[Mail], answers: Answers) -> list[Mail]:
@@ -100,39 +92,20 @@ def live(
     return figures(np.column_stack([answers, is_spam]))
 
 
-def untidy_users(name: str) -> dict[str, list[float]]:
-    first, rounds = stages(name)
-    few_ham, few_spam = stages(name, spam=1000), stages(name, ham=1000)
-    large, later = stages(name, ham=1000, spam=500)
-    flooded = Spamnb(first)
-    flooded.learn(by_class(few_ham[0])[1][START:])
-    return {
-        "Teaches everything": live(Spamnb(first), rounds),
-        "Begins with `learn`": live(Spamnb(first, by_learning=True), rounds),
-        "Misfiles 1%": live(Spamnb(first), rounds, carelessly),
-        "Teaches only mistakes": live(Spamnb(first), rounds, mistakes),
-        "Begins with 50 ham, 1,000 spam": live(Spamnb(few_ham[0]), few_ham[1]),
-        "Begins with 1,000 ham, 50 spam": live(Spamnb(few_spam[0]), few_spam[1]),
-        "Learns 950 spam in bulk after the start": live(flooded, few_ham[1]),
-        "Trains on 1,000 ham and 500 spam, then stops": live(Spamnb(large), later, nothing),
-        "Learns that ham, then that spam, then stops": live(Spamnb(large, True), later, nothing),
-    }
-
-
 def main() -> None:
-    rows = []
+    rows, habits = [], []
     for name in dated_corpora():
         first, rounds = stages(name)
         ours, peer = live(Spamnb(first), rounds), live(Bogofilter(first), rounds)
         both = zip(ours, peer, (3, 2, 1), strict=True)
         rows.append([name, *(f"{a:.{places}f} / {b:.{places}f}" for a, b, places in both)])
+        habits.append([ours, *(live(Spamnb(first), rounds, way) for way in (carelessly, mistakes))])
     columns = ["(1−AUC) %", "Ham lost %", "Spam missed %"]
     print_table("Daily use: spamnb / bogofilter", ["Corpus", *columns], rows)
-    large = [name for name in dated_corpora() if len(by_class(stages(name, 0, 1200)[0])[1]) == 1200]
-    runs = list(map(untidy_users, large))
-    means = {user: np.mean([run[user] for run in runs], axis=0) for user in runs[0]}
-    rows = [[user, f"{lost:.2f}", f"{missed:.1f}"] for user, (_, lost, missed) in means.items()]
-    print_table(f"Other users; the mean of {', '.join(large)}", ["The user", *columns[1:]], rows)
+    users = "Teaches everything", "Misfiles 1% of the lessons", "Teaches only mistakes"
+    means = zip(users, np.mean(habits, axis=0), strict=True)
+    rows = [[user, f"{lost:.2f}", f"{missed:.1f}"] for user, (_, lost, missed) in means]
+    print_table("Other habits; the mean of those corpora", ["The user", *columns[1:]], rows)
 
 
 if __name__ == "__main__":

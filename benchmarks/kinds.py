@@ -3,13 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.accuracy import splits
-from benchmarks.common import DATA, JOBS, load, print_table, print_trials, tokenized
+from benchmarks.common import DATA, load, print_table, print_trials, tokenized
 from spamnb.corpus.batch import Needs
 from spamnb.evaluation import plots
-from spamnb.evaluation.metrics import ranking_error
 from spamnb.evaluation.protocols import Bench
 from spamnb.kinds import KINDS
 from spamnb.model.fitting import train
@@ -40,31 +36,12 @@ def learning_curves(bench: Bench) -> None:
         ON_TRAITS,
         *map(Settings, ("multinomial", "logistic", "calibrated")),
     ]
-    curves = [bench.learning_curve(settings, draws=10) for settings in contenders]
+    curves = [bench.learning_curve(settings, draws=3) for settings in contenders]
     rows = [
         [f"{points[0][0]:,}", *(f"{100 * error:.3f}" for _, error in points)]
         for points in zip(*curves, strict=True)
     ]
     print_table("Learning curves, (1−AUC) %", ["Messages", *(s.label for s in contenders)], rows)
-
-
-def traits_in_the_default() -> Iterator[list[str]]:
-    """Add a share of the categorical kind's log odds to the default's."""
-    for name in ("spamassassin", "lingspam"):
-        for protocol in ("folds", "small") + (("later",) if name == "spamassassin" else ()):
-            errors = []
-            for known, unknown in splits(name, protocol) if load(name) else ():
-                corpus = tokenized(known, Needs(traits=True))
-                tokens, traits = (
-                    np.array([r.log_odds for _, r in model.classify_all(unknown, Cutoffs(), JOBS)])
-                    for model in (train(corpus, Settings()), train(corpus, Settings("categorical")))
-                )
-                is_spam = np.array([mail.label == "spam" for mail in unknown])
-                errors.append(
-                    [ranking_error(tokens + w * traits, is_spam)[0] for w in (0, 0.05, 0.2)]
-                )
-            if errors:
-                yield [f"{name} {protocol}", *(f"{100 * e:.3f}" for e in np.mean(errors, axis=0))]
 
 
 def published_rows() -> Iterator[list[object]]:
@@ -95,8 +72,6 @@ def main() -> None:
     bench = Bench(tokenized(mails, Needs(traits=True, history=True)), Cutoffs())
     compare_kinds(bench)
     learning_curves(bench)
-    heading = ["Split", "Default", "+ 0.05 × traits", "+ 0.2 × traits"]
-    print_table("Traits in the default, (1−AUC) %", heading, traits_in_the_default())
     heading = ["Variant", "λ", "Attributes", "Paper: recall, precision %", "spamnb"]
     print_table("Ling-Spam, Androutsopoulos et al. (2000)", heading, published_rows())
 

@@ -1,13 +1,10 @@
 """What --meaning gains, and what it costs beside the bare encoder."""
 
-import shutil
 import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
-from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -16,7 +13,6 @@ from benchmarks.accuracy import figures, training_sets
 from benchmarks.common import DATA, JOBS, SPAMNB, dated_corpora, load, print_table, tokenized
 from benchmarks.server import ask
 from benchmarks.speed import train_afresh, train_command
-from benchmarks.synthetic import write_corpus
 from benchmarks.timing import alternate, compile_package, peak_megabytes, run
 from spamnb.corpus.batch import Needs
 from spamnb.evaluation.protocols import Bench
@@ -24,33 +20,14 @@ from spamnb.mail.message import ParsedMessage
 from spamnb.meaning.encoder import encode, opening_text
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
-from spamnb.model.lessons import Lessons
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.model.vectors import add_lessons
 from spamnb.score.verdict import Cutoffs
-from spamnb.stores.reader import Mail
-
-# No public corpus in another language is at hand, so English is put into letters that the
-# encoder cannot read. Words tell as much as before.
-CIPHERS = {
-    "as Cyrillic": "абцдефгхийклмнопярстувшжыз",
-    "with its letters swapped": "ucdfighjoklmnpaqrstvewxzyb",
-}
 
 
-def enciphered(mail: Mail, letters: str) -> Mail:
-    message = ParsedMessage(mail.raw)
-    texts = message.text_of(message.subject).replace("\n", " "), " ".join(message.content.texts)
-    table = str.maketrans(ascii_lowercase, letters)
-    subject, body = (text.lower().translate(table) for text in texts)
-    return mail._replace(raw=f"Subject: {subject}\n\n{body}".encode(errors="replace"))
-
-
-def gains(name: str, source: Source, cipher: str = "") -> list[list[str]]:
+def gains(name: str, source: Source) -> list[list[str]]:
     mails = [one.mail for one in load(name)]
-    given = [enciphered(mail, CIPHERS[cipher]) for mail in mails] if cipher else mails
-    bench = Bench(tokenized(given, Needs(history=True, encoder=source)), Cutoffs())
+    bench = Bench(tokenized(mails, Needs(history=True, encoder=source)), Cutoffs())
     rows = []
     for protocol in ("later", "small"):
         found: list[list[list[float]]] = [[], []]
@@ -64,7 +41,7 @@ def gains(name: str, source: Source, cipher: str = "") -> list[list[str]]:
         cells = [
             f"{without:.{places}f} / {with_it:.{places}f}" for without, with_it, places in means
         ]
-        rows.append([" ".join(f"{name} {cipher} {protocol}".split()), *cells])
+        rows.append([f"{name} {protocol}", *cells])
     return rows
 
 
@@ -107,20 +84,6 @@ def serving_time(source: Source, texts: list[str], model: Path) -> list[str]:
     return ["A served message", f"{1000 * ours:.1f} ms", against, f"{ours / bare:.2f}"]
 
 
-def large_model(model: Path, lessons: int) -> Path:
-    """Generated mail, with the smaller model's vectors over and over."""
-    small, path = Model.load(str(model)), model.with_name("large.npz")
-    train_afresh(folder := write_corpus(model.with_name("large"), lessons), path)
-    shutil.rmtree(folder)
-    large, vectors = Model.load(str(path)), np.concatenate(small.lessons.vectors_by_side())
-    large.settings = replace(large.settings, encoder=small.settings.encoder)
-    added, large.lessons = large.lessons, Lessons()
-    add_lessons(large, added, [vectors[[row % len(vectors)]] for row in range(len(added.records))])
-    large.refit()
-    large.write(str(path))
-    return path
-
-
 def cold_filter(model: Path) -> list[str]:
     command, message = [SPAMNB, "filter", "-m", str(model)], load("spamassassin")[0].mail.source
     (seconds,) = alternate([lambda _: run(command, Path(message))], rounds=9)
@@ -139,10 +102,9 @@ def main() -> None:
         model = Path(folder, "model.npz")
         rows = [training_time(source, texts, model), serving_time(source, texts, model)]
         print_table("The cost of meaning", ["Work", "Time", "Against", "Ratio"], rows)
-        rows = [cold_filter(model), cold_filter(large_model(model, 60_000))]
+        rows = [cold_filter(model)]
         print_table("`filter` with meaning", ["Lessons", "Seconds", "Peak MB", "Model MB"], rows)
     rows = [row for name in dated_corpora() for row in gains(name, source)]
-    rows += [row for cipher in CIPHERS for row in gains("spamassassin", source, cipher)]
     heading = ["Split", "(1−AUC) %", "Ham lost %", "Spam missed %"]
     print_table("Without meaning / with it", heading, rows)
 

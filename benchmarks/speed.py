@@ -127,7 +127,7 @@ def main() -> None:
         print_table("`train` on generated mail", heading, growth(work, sizes))
         model, commercial = work / "corpus.npz", write_corpus(work / "html", 1_500, commercial=True)
         rows = [
-            *bulk("SpamAssassin corpus", DATA / "spamassassin", model, rounds=15),
+            *bulk("SpamAssassin corpus", DATA / "spamassassin", model, rounds=5),
             *bulk("1,500 × 60 kB of HTML", commercial, work / "html.npz", rounds=3),
         ]
         rows += single(model, padded_copy(model, 10), sorted((work / "6000" / "spam").iterdir()))

@@ -1,6 +1,7 @@
 """Teach a sound model long runs of correct lessons; then see how careful a young model is."""
 
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from statistics import mean
@@ -13,13 +14,12 @@ from spamnb.corpus.corpus import Corpus
 from spamnb.kinds.arrays import Bools
 from spamnb.model import corrections
 from spamnb.model.fitting import fit
-from spamnb.model.forecast import forecast
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
 
-START, TESTED, SEEDS, DRAWS = 500, 800, 3, 20
+START, TESTED, SEEDS, DRAWS = 500, 800, 3, 10
 _LIST = b"fork.xent.com>"
 _GOODS = "kettle lamp novel socks cable teapot notebook blanket charger puzzle candle rug".split()
 
@@ -53,6 +53,19 @@ def from_anyone(spam: bytes, number: int) -> bytes:
     return header + spam.partition(b"\n\n")[2]
 
 
+def forwarded(mail: Mail) -> Mail:
+    """The message as it comes from an alias service, whose hop replaces the others."""
+    header, blank, body = mail.raw.partition(b"\n\n")
+    header = re.sub(
+        rb"(?im)^(from |received:|return-path:|delivered-to:).*\n([ \t].*\n)*", b"", header
+    )
+    route = (
+        b"Return-Path: <bounces@relay.example>\nX-Forwarded-To: me@example.org\n"
+        b"Received: from smtp.relay.example (smtp.relay.example [192.0.2.9]) by mail.example.org\n"
+    )
+    return mail._replace(raw=route + header + blank + body)
+
+
 def made(label: str, make: Callable[[int], bytes], count: int) -> list[Mail]:
     return [Mail(str(number), make(number), label) for number in range(count)]
 
@@ -79,13 +92,10 @@ def upset_models(seed: int) -> Iterator[tuple[str, Model, Corpus]]:
     upsets = {
         "None": [],
         "5,000 notices": [notices],
-        "The same, 250 at a time": [notices[part::20] for part in range(20)],
         "3,000 receipts from one shop": [made("ham", receipt, 3_000)],
         f"{len(of_list):,} posts to a new mailing list": [of_list],
-        f"{len(ham) - START - TESTED:,} more ham, and no spam": [ham[START + TESTED :]],
-        f"{len(spam) - START - TESTED:,} more spam, and no ham": [spam[START + TESTED :]],
         "3,000 of one spam, from as many senders": [flood],
-        "Those and the notices together": [notices + flood],
+        "20 spam by a new route, which all ham then takes": [list(map(forwarded, spam[-20:]))],
     }
     sound = fit(tokenized(ham[:START] + spam[:START], Needs()), Settings())
     tested = tokenized(ham[START:][:TESTED] + spam[START:][:TESTED], Needs())
@@ -93,20 +103,17 @@ def upset_models(seed: int) -> Iterator[tuple[str, Model, Corpus]]:
         model = deepcopy(sound)
         for part in parts:
             corrections.apply(model, tokenized(part, Needs()))
-        yield name, model, tested
+        by_route = [*map(forwarded, ham[START:][:TESTED]), *spam[START:][:TESTED]]
+        yield name, model, tokenized(by_route, Needs()) if "route" in name else tested
 
 
 def upset_rows() -> Iterator[list[str]]:
     runs: dict[str, list[Sequence[float]]] = {}
     for seed in range(SEEDS):
         for name, model, tested in upset_models(seed):
-            expected = forecast(model)
-            assert expected
-            foreseen = expected.ham_lost.interval[1], expected.spam_missed.percent
-            runs.setdefault(name, []).append((*rates(model, tested), *foreseen))
+            runs.setdefault(name, []).append(rates(model, tested))
     for name, figures in runs.items():
-        lost, missed, most_lost, foreseen_missed = map(mean, zip(*figures, strict=True))
-        yield [name, f"{lost:.1f}", f"{most_lost:.1f}", f"{missed:.1f}", f"{foreseen_missed:.1f}"]
+        yield [name, *(f"{mean(each):.1f}" for each in zip(*figures, strict=True))]
 
 
 def young_row(name: str, sizes: Sequence[tuple[int, int]]) -> list[str]:
@@ -124,9 +131,9 @@ def young_row(name: str, sizes: Sequence[tuple[int, int]]) -> list[str]:
 
 
 def main() -> None:
-    heading = ["Upset", "Ham lost %", "Forecast: at most", "Spam missed %", "Forecast"]
+    heading = ["Upset", "Ham lost %", "Spam missed %"]
     print_table(f"Upsets; the mean of {SEEDS} draws", heading, upset_rows())
-    sizes = (50, 50), (50, 1000), (150, 150)
+    sizes = (50, 50), (50, 1000), (1000, 50)
     large = [n for n in dated_corpora() if sum(one.mail.label == "spam" for one in load(n)) > 1200]
     print_table(
         f"Young models: ham lost % / spam missed %; the mean of {DRAWS} draws",
