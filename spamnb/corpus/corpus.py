@@ -5,7 +5,6 @@ import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import copy
 from itertools import compress
 from tempfile import SpooledTemporaryFile
 from zlib import crc32
@@ -85,13 +84,6 @@ class Corpus:
     @property
     def labels(self) -> Ints:
         return np.array(self._labels, np.intp)
-
-    def relabelled(self, labels: list[str]) -> "Corpus":
-        """The same messages under other labels, for use while this corpus lives."""
-        view = copy(self)
-        view.classes = tuple(dict.fromkeys([*self.classes, *labels]))
-        view._labels = list(map(view.classes.index, labels))
-        return view
 
     def marked(self, rows: Sequence[int] | Ints) -> Bools:
         marked = np.zeros(len(self), bool)
