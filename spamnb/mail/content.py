@@ -14,8 +14,9 @@ _META_CHARSET = (
 _HTML_START = re.compile(rb"(?i)\s*+<(?:!doctype html|html|head|body)[\s>]")
 _PAGES = ("text/html", "text/x-amp-html")
 _MOST_FILENAMES = 100
-# What all attachments together may add, so that they don't drown the message around them.
-_ATTACHED_BYTES, _ATTACHED_LINKS = 1_500, 30
+# What all attachments together may add, so that they don't drown the message around them. The more
+# that the body says itself, the less they get, down to the fewest.
+_ATTACHED_BYTES, _FEWEST_ATTACHED_BYTES, _ATTACHED_LINKS = 1_500, 400, 30
 _ENCRYPTED_OFFICE_FILE = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -124,7 +125,9 @@ class Content:
 
     def _keep_openings_of_documents(self) -> None:
         read = [document.prose_and_links() for document in self.documents]
-        most_bytes = _fair_share([len(prose) for prose, _ in read], _ATTACHED_BYTES)
+        body = max((len(text.strip()) for text in self.texts), default=0)
+        room = max(_ATTACHED_BYTES - body, _FEWEST_ATTACHED_BYTES)
+        most_bytes = _fair_share([len(prose) for prose, _ in read], room)
         most_links = _fair_share([len(links) for _, links in read], _ATTACHED_LINKS) or 1
         for prose, links in read:
             self.other_texts.append(prose[:most_bytes].decode(errors="ignore"))

@@ -13,7 +13,7 @@ from spamnb.kinds.counting import Counting
 from spamnb.model import recording
 from spamnb.model.lessons import FORGET, Act, Lessons, new_records
 from spamnb.model.model import Model
-from spamnb.model.recording import Plan
+from spamnb.model.recording import NewLesson
 from spamnb.model.settings import Settings
 from spamnb.score.counting import Counted
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs, Result
@@ -57,7 +57,7 @@ def apply(model: Model, corpus: Corpus) -> list[Change]:
     places, acts = model.lessons.rows_of(corpus.digests), model.acts(corpus.digests)
     labels = [corpus.classes[label] for label in corpus.labels]
     has_verdicts = not model.verdict_rule(Cutoffs()).shortage
-    changes, plans = dict[int, Result](), dict[int, Plan]()
+    changes, plans = dict[int, Result](), dict[int, NewLesson]()
     for row, before in enumerate(_results(model, corpus)):
         act, label, time = acts[row] or Act(FORGET, 0), labels[row], corpus.times[row]
         if act.time > time:
@@ -67,9 +67,9 @@ def apply(model: Model, corpus: Corpus) -> list[Change]:
         is_on_its_side = act.label == label or not {act.label, label} & {SPAM, FORGET}
         if not (acts[row] and is_on_its_side) or (must_count and not act.counted):
             counted = Counted.SELECTED if must_count or act.label else Counted.NO
-            plans[row] = Plan(Act(label, time, counted=counted, corrected=corrects))
+            plans[row] = NewLesson(Act(label, time, counted=counted, corrected=corrects))
         elif act.label != label:  # a move between wanted classes changes no spam verdict
-            plans[row] = Plan(act._replace(label=label, time=time), as_it_was=True)
+            plans[row] = NewLesson(act._replace(label=label, time=time), as_it_was=True)
         else:
             model.lessons.records["time"][places[row]] = time
         if act.label != label:
@@ -86,12 +86,12 @@ def revert(model: Model, corpus: Corpus, acts: Sequence[Act | None]) -> None:
     """Give each message exactly this act, though it is older. None leaves no record of it."""
     pairs = enumerate(zip(model.acts(corpus.digests), acts, strict=True))
     changing = [row for row, (present, wanted) in pairs if present != wanted]
-    plans = {row: Plan(act, as_it_was=True) for row in changing if (act := acts[row])}
+    plans = {row: NewLesson(act, as_it_was=True) for row in changing if (act := acts[row])}
     _replace(model, corpus, model.lessons.rows_of(corpus.digests), changing, plans)
 
 
 def _replace(
-    model: Model, corpus: Corpus, places: Ints, rows: list[int], plans: dict[int, Plan]
+    model: Model, corpus: Corpus, places: Ints, rows: list[int], plans: dict[int, NewLesson]
 ) -> None:
     """Take these rows of the corpus out of their places in the record, and carry out the plans."""
     if not rows:

@@ -15,7 +15,7 @@ from spamnb.kinds.counting import Counting
 from spamnb.model import recording
 from spamnb.model.lessons import Act, Lessons, new_records
 from spamnb.model.model import Model
-from spamnb.model.recording import Plan
+from spamnb.model.recording import NewLesson
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.counting import Counted
@@ -52,7 +52,7 @@ def fit(corpus: Corpus, settings: Settings, chosen: Bools | None = None) -> Mode
     if isinstance(model.kind, Counting):
         model.kind.start(len(keys), len(corpus.classes))
         acts = {row: Act(corpus.classes[labels[row]], corpus.times[row]) for row in rows.tolist()}
-        recording.put_in(model, corpus, {row: Plan(act) for row, act in acts.items()})
+        recording.put_in(model, corpus, {row: NewLesson(act) for row, act in acts.items()})
         recording.drop_unused_tokens(model)
     else:
         batches = corpus.features(model.vocabulary, chosen)

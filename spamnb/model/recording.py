@@ -19,7 +19,7 @@ from spamnb.model.model import Model
 from spamnb.score.verdict import SPAM
 
 
-class Plan(NamedTuple):
+class NewLesson(NamedTuple):
     """A lesson to put in. If its act is marked as counted, it is counted whatever its score."""
 
     act: Act
@@ -32,7 +32,7 @@ def _kind(model: Model) -> Counting:
     return model.kind
 
 
-def put_in(model: Model, corpus: Corpus, plans: Mapping[int, Plan]) -> None:
+def put_in(model: Model, corpus: Corpus, plans: Mapping[int, NewLesson]) -> None:
     """Learn these rows of the corpus, in an order that depends on nothing but the mail."""
     rows = np.array(sorted(plans, key=corpus.digests.__getitem__), np.intp)
     rows = rows[learning_order(np.array([plans[row].act.label == SPAM for row in rows], bool))]
@@ -54,7 +54,7 @@ class Recorder:
         self._facts: list[NDArray[np.int8] | None] = []
         self._vectors: list[NDArray[np.int8] | None] = []
 
-    def add(self, digest: bytes, one: Features, varying: Bools, plan: Plan) -> None:
+    def add(self, digest: bytes, one: Features, varying: Bools, plan: NewLesson) -> None:
         """Learn one message. `varying` marks the tokens that another copy of it may lack."""
         kind, act, tokens = self._kind, plan.act, one.tokens
         label = self._model.classes.index(act.label)

@@ -1,7 +1,11 @@
+from itertools import combinations
+
 import pytest
 
 import spamnb
-from tests.support import A_HAM, A_SPAM, HAM, SPAM, UNSURE, mail, process
+from tests.support import A_HAM, A_SPAM, HAM, SPAM, UNSURE, folder_of, process
+
+SPAMMY_WORDS = "free offer claim prize click account win money urgent verify bonus".split()
 
 
 def test_the_table_shows_the_trade_and_marks_the_present_choice(cli, model):
@@ -24,7 +28,7 @@ def test_a_fixed_cutoff_gets_a_row_of_its_own(cutoff, rates, cli, model):
 
 @pytest.mark.parametrize(
     ("options", "verdict"),
-    [(["--spam-cutoff", 0.1], "spam"), (["--ham-cutoff", 0.97], "ham"), (["--lose", "5%"], "spam")],
+    [(["--spam-cutoff", 0.1], "spam"), (["--ham-cutoff", 0.97], "ham"), (["--lose", "9%"], "spam")],
 )
 def test_a_choice_lasts_and_reaches_every_command(options, verdict, cli, model):
     def verdicts():
@@ -49,9 +53,9 @@ def test_a_choice_lasts_and_reaches_every_command(options, verdict, cli, model):
 
 def test_a_tolerance_follows_the_mail(cli, model):
     before = cli("tune", "--lose", 5, "--json").json()
-    for text in ("free offer", "claim it now", "dear friend", "click here", "your account", "win"):
-        spamnb.learn(mail(text), "ham")
-    after = cli("tune", "--json").json()
+    new = [("\n" + " ".join(words)).encode() for words in combinations(SPAMMY_WORDS, 2)]
+    cli("learn", "--ham", folder_of(model.with_name("new"), new))
+    after = cli("info", "--json").json()["tuning"]
     assert after["lose"] == before["lose"] == 5
     assert after["spam_cutoff"] != before["spam_cutoff"]
     assert cli("tune", "--spam-cutoff", 0.9, "--json").json()["lose"] is None
