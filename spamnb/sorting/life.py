@@ -154,6 +154,8 @@ class Message:
     """Why it has that label."""
     acted_at: float | None = 0
     """The time of the act that gave it that label, or took it away. None if it was not kept."""
+    found_as: str | None = None
+    """The label that it had for merely lying in a folder, before the model's act replaced that."""
 
     counted_at: float | None = None
     """When it came as new mail, by the wall clock. Only such mail counts in `status`."""

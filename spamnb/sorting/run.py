@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from spamnb.errors import SpamnbError
 from spamnb.mail.headline import sender_and_subject
-from spamnb.model.atomic import CannotSave
 from spamnb.score.verdict import SPAM
 from spamnb.sorting.events import Event, Kind, Report
 from spamnb.sorting.learner import Learner
@@ -34,7 +34,7 @@ class Run:
     """The messages that have been downloaded and are still needed, by id."""
     folder_of: dict[int, str] = field(default_factory=dict)
     """The name of the folder that each of them was downloaded from."""
-    cannot_learn: CannotSave | None = None
+    cannot_learn: SpamnbError | None = None
     """Why the model could not be saved. The lessons then stay due, for the next run."""
     compared_with: list[int] | None = None
     """The version of the model's file with which this run has compared all the account's acts."""

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from spamnb.errors import SpamnbError, reason
 from spamnb.sorting import roles
@@ -19,6 +19,7 @@ from spamnb.sorting.run import Run
 from spamnb.sorting.sorter import Sorter
 from spamnb.sorting.state.file import (
     AnotherRun,
+    NoRoom,
     State,
     open_state,
     read_state,
@@ -56,14 +57,15 @@ class Runner:
 
     def run(self) -> None:
         """Sort the account once. Call inside `connected`."""
-        with self._opened() as run:
-            self._sorter = Sorter(self.account, run, self._progress, self._reversals)
-            try:
-                self._sorter.sort()
-            finally:
-                self._sorter = None
+        try:
+            run = self._sort()
+        except NoRoom as error:
+            if self._requests.only_undo:
+                raise
+            run = self._sort(error)
         self._cannot_learn = run.cannot_learn
-        period, last = run.state.facts.digest_days * DAY, run.state.facts.digest_at
+        period = 0 if isinstance(run.cannot_learn, NoRoom) else run.state.facts.digest_days * DAY
+        last = run.state.facts.digest_at
         self.digest_is_due = 0 < period < abs(time.time() - last) + _DIGEST_LEEWAY_SECONDS
         self.raise_if_stopping()
         self._requests = Requests()  # they were for the first run only
@@ -83,16 +85,25 @@ class Runner:
         if self._is_stopping:
             raise KeyboardInterrupt
 
-    @contextmanager
-    def _opened(self) -> Iterator[Run]:
-        """Open the account's file for one run."""
-        dry = self._requests.dry_run
-        with ExitStack() as stack:
-            if not dry:
-                stack.enter_context(sole_run(self._path))
-            state = stack.enter_context(open_state(self._path, copy=dry))
+    def _sort(self, no_room: NoRoom | None = None) -> Run:
+        """Open the account's file for one run. With `no_room`, only file, and remember nothing."""
+        dry, learner = self._requests.dry_run, self._learner
+        with (
+            nullcontext() if dry else sole_run(self._path),
+            open_state(self._path, copy=dry or bool(no_room)) as state,
+        ):
+            if no_room and not state.facts.backlog_is_done:  # each run would read all the old mail
+                raise no_room
             self._note_options(state)
-            yield Run(state, self._learner, self._options, self._requests, self.show)
+            run = Run(
+                state, learner, self._options, self._requests, self.show, cannot_learn=no_room
+            )
+            self._sorter = Sorter(self.account, run, self._progress, self._reversals)
+            try:
+                self._sorter.sort()
+            finally:
+                self._sorter = None
+        return run
 
     def prepare(self, named: Sequence[str]) -> None:
         """Refuse a slip on the command line before anything changes. Then make the unsure folder.

@@ -34,6 +34,10 @@ class AnotherRun(TryLater):
         super().__init__("another `spamnb sort` is at work on this account; let it end")
 
 
+class NoRoom(SpamnbError):
+    """The account's file cannot be written."""
+
+
 @dataclass
 class Facts:
     account: str = ""
@@ -182,7 +186,6 @@ def _explained(path: str) -> Iterator[None]:
         if code.startswith("BUSY"):
             raise AnotherRun from None
         if code.startswith(_OUTSIDE_THE_FILE):
-            raise SpamnbError(
-                f"cannot use {path}: {error}; check its rights and the disk"
-            ) from None
+            failure = NoRoom if code.startswith(("FULL", "IOERR")) else SpamnbError
+            raise failure(f"cannot use {path}: {error}; check its rights and the disk") from None
         raise SpamnbError(f"{path} is damaged; delete it, which loses no lesson") from None

@@ -64,6 +64,7 @@ CREATE INDEX log_by_status ON log (status, message);
 _FROM_VERSION_2 = f"""
 ALTER TABLE messages ADD lesson_time REAL;
 ALTER TABLE messages ADD acted_at REAL;
+ALTER TABLE messages ADD found_as TEXT;
 ALTER TABLE messages ADD gone_since REAL;
 DELETE FROM facts WHERE name IN ('model_version', 'model_generation');
 DROP INDEX log_by_time;

@@ -28,9 +28,8 @@ def compare_with_model(run: Run) -> None:
     dated after an act which may have come later.
     """
     version = list(file_version(run.learner.path))
-    if version == (
-        run.state.facts.model_version if run.compared_with is None else run.compared_with
-    ):
+    compared = run.state.facts.model_version if run.compared_with is None else run.compared_with
+    if version == compared:
         return
     messages, undone = run.state.messages.identified(), run.learner.undone_times()
     pairs = list(zip(messages, run.learner.acts([m.identity for m in messages]), strict=True))
@@ -40,8 +39,12 @@ def compare_with_model(run: Run) -> None:
     for message, act in pairs:
         if message.change or message.stage in (Stage.DUE, Stage.HELD):
             continue
-        is_void = takes_models_word if message.acted_at is None else message.acted_at in undone
-        updated = _with_act(message, act or _NO_ACT) if is_void else _with_newer_act(message, act)
+        if message.acted_at is None and takes_models_word:
+            updated = _with_act(message, act or _NO_ACT)
+        elif message.acted_at in undone:  # it had the act of a call that has been taken back
+            updated = _with_newer_act(_with_act(message, Act(message.found_as or FORGET, 0)), act)
+        else:
+            updated = _with_newer_act(message, act)
         if updated != message:
             run.state.messages.save(updated)
     if not any(message.change for message in messages):
@@ -55,7 +58,7 @@ def _with_newer_act(message: Message, act: Act | None) -> Message:
         return message
     if act and act.time >= own.time:
         return _with_act(message, act)
-    if (act and (act.label or FORGET) == own.label) or message.stage in (Stage.NEW, Stage.MOVING):
+    if message.stage in (Stage.NEW, Stage.MOVING):
         return message
     return message.with_lesson(Lesson(own.label, Reason.FOUND, time=own.time))
 
@@ -65,7 +68,8 @@ def _with_act(message: Message, act: Act) -> Message:
     label = act.label or None
     is_later_than_undo = message.reason == Reason.UNDONE and act.time != message.acted_at
     reason = message.reason if label == message.label and not is_later_than_undo else None
-    return replace(message, label=label, acted_at=act.time, reason=reason)
+    found_as = message.found_as if message.acted_at else message.label
+    return replace(message, label=label, acted_at=act.time, reason=reason, found_as=found_as)
 
 
 def leave_undone_mail(run: Run) -> None:

@@ -82,10 +82,9 @@ def _put_back(run: Run, message: Message, entry: Entry) -> str | None:
     values = {key: entry.values[key] for key in ("sender", "subject")}
     values |= {"folder": entry.values["to"], "to": "INBOX", "reason": Reason.UNDONE}
     run.plan_move(message, Event(Kind.RETURNED, values, message.id))
-    taking_back = (
-        message.lesson if message.lesson and message.lesson.reason == Reason.UNDONE else None
-    )
-    if taking_back or message.reason == Reason.SETTLED or not message.label:
-        lesson = taking_back or Lesson(FORGET, Reason.UNDONE)
+    is_being_taken_back = message.lesson and message.lesson.reason == Reason.UNDONE
+    if is_being_taken_back or message.reason == Reason.SETTLED or not message.label:
+        earlier = message.lesson if is_being_taken_back else None
+        lesson = earlier or Lesson(FORGET, Reason.UNDONE)
         run.state.messages.save(replace(message, since=run.clock.now).with_lesson(lesson))
     return None
