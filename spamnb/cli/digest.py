@@ -13,7 +13,7 @@ from spamnb.history import digests, reading
 from spamnb.history.record import DAY, Entry
 from spamnb.score.verdict import HAM
 from spamnb.sorting.accounts.account import Account
-from spamnb.sorting.events import Kind
+from spamnb.sorting.events import EventKind
 from spamnb.sorting.life import Reason
 from spamnb.sorting.state.file import open_state, sole_run, state_path
 from spamnb.sorting.status import account_status
@@ -57,7 +57,7 @@ def deliver(account: Account, model: str, name: str | None) -> None:
 
 def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> bytes:
     """Write a digest, and record it as the model's own. Empty if there is nothing to tell."""
-    by_host = [e for e in events if e.kind == Kind.MISPLACED and e.values["verdict"] == HAM]
+    by_host = [e for e in events if e.kind == EventKind.MISPLACED and e.values["verdict"] == HAM]
     filed = by_host + sorted(reading.filed(events), key=_is_blocked)  # those are in no doubt
     wanted = [e for e in events if e.values.get("reason") == Reason.BELONGS_THERE and not e.undone]
     lines = [("heading", "Needs you")] * bool(attention) + [("text", each) for each in attention]
@@ -85,7 +85,7 @@ def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> by
 
 def _where_and_why(entry: Entry) -> str:
     values = entry.values
-    if entry.kind == Kind.MISPLACED:
+    if entry.kind == EventKind.MISPLACED:
         return f"In {values['folder']}, but may be good mail"
     why = "blocked" if _is_blocked(entry) else f"{min(values['probability'], 0.99):.0%} spam"
     return f"In {values.get('to', 'Junk')}, {why}"

@@ -9,7 +9,7 @@ from spamnb.cli.output import echo, echo_json, warn
 from spamnb.cli.sort_output import sort_command
 from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, TAUGHT, Entry
 from spamnb.model.location import model_path
-from spamnb.sorting.events import Event, Kind
+from spamnb.sorting.events import Event, EventKind
 from spamnb.sorting.known import Logged, keep_text
 from spamnb.sorting.state.file import open_state, sole_run, state_paths
 
@@ -60,7 +60,7 @@ def _json(logged: Logged) -> dict[str, Any]:
     entry, _, account = logged
     own = {"id": entry.id, "time": iso_time(entry.time), "account": account and account.name}
     if entry.account:
-        values = sort_wording.as_json(Event(Kind(entry.kind), entry.values))
+        values = sort_wording.as_json(Event(EventKind(entry.kind), entry.values))
     else:
         count = {"count": len(entry.identities)} if entry.kind == TAUGHT else {}
         values = {"event": entry.kind, **entry.values, **count}
@@ -91,7 +91,7 @@ def describe_entry(entry: Entry, sort: str = "spamnb sort") -> str:
         what = f"learned {count} as {values['label']}" if values["label"] else f"forgot {count}"
         what += f" from {values['source']}" if values["source"] not in ("", "-") else ""
     else:
-        return sort_wording.line(Event(Kind(entry.kind), values), sort)
+        return sort_wording.line(Event(EventKind(entry.kind), values), sort)
     return ": ".join(filter(None, [what, values["sender"], values["subject"]]))
 
 

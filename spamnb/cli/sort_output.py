@@ -6,7 +6,7 @@ from collections import Counter
 
 from spamnb.cli import sort_wording
 from spamnb.cli.output import LISTED, echo, echo_json, warn
-from spamnb.sorting.events import Event, Kind, Topic
+from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.options import Options
 
 _MOST_MISPLACED = 3 * LISTED
@@ -27,15 +27,15 @@ class Printer:
         self._as_json, self._dry, self._sort = as_json, dry, sort_command(options)
         self._account = {"account": options.name} if options.name else {}
         self.prefix = f"{options.name}: " if among_others else ""
-        self._counts: Counter[Kind] = Counter()
+        self._counts: Counter[EventKind] = Counter()
         self._notes: list[Event] = []
         self._last_notes: list[Event] = []
 
     def show(self, event: Event) -> None:
         self._counts[event.kind] += 1
-        if event.kind == Kind.TRAINED:
-            self._counts[Kind.LEARNED] += event.values["learned"]
-        if event.kind == Kind.NOTE and event.values["topic"] != Topic.RETRYING:
+        if event.kind == EventKind.TRAINED:
+            self._counts[EventKind.LEARNED] += event.values["learned"]
+        if event.kind == EventKind.NOTE and event.values["topic"] != Topic.RETRYING:
             self._notes.append(event)
             if event in self._last_notes:  # --watch would repeat it each minute
                 return
@@ -44,18 +44,18 @@ class Printer:
             echo_json(
                 sort_wording.as_json(event, self._sort) | {"dry_run": self._dry} | self._account
             )
-        elif event.kind in (Kind.NOTE, Kind.HELD):
+        elif event.kind in (EventKind.NOTE, EventKind.HELD):
             warn(line)
-        elif event.kind == Kind.TOTAL and self._dry:
+        elif event.kind == EventKind.TOTAL and self._dry:
             echo(f"{line} This was a dry run, so nothing changed.")
-        elif event.kind != Kind.MISPLACED or self._counts[event.kind] <= _MOST_MISPLACED:
+        elif event.kind != EventKind.MISPLACED or self._counts[event.kind] <= _MOST_MISPLACED:
             echo(line)
         sys.stdout.flush()
 
     def end_run(self, even_if_idle: bool) -> None:
         """Print the total, and start counting again."""
         counts = {str(kind): self._counts[kind] for kind in sort_wording.TOTALLED}
-        if even_if_idle or any(counts.values()) or self._counts[Kind.FOLDER]:
-            self.show(Event(Kind.TOTAL, counts))
+        if even_if_idle or any(counts.values()) or self._counts[EventKind.FOLDER]:
+            self.show(Event(EventKind.TOTAL, counts))
         self._counts.clear()
         self._last_notes, self._notes = self._notes, []

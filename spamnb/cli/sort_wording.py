@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from spamnb.sorting.events import Event, Kind, Topic
+from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.life import Reason
 from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, UNSURE, VIEW
 from spamnb.text import tally
@@ -94,7 +94,13 @@ _NOTES = {
     Topic.TOO_LITTLE_MAIL: "no spam is filed until it has learned {lacking}; {cures}",
     Topic.WITHOUT_MEANING: "mail was {cause}",
 }
-TOTALLED = (Kind.FILED, Kind.UNSURE, Kind.KEPT, Kind.LEARNED, Kind.MISPLACED)
+TOTALLED = (
+    EventKind.FILED,
+    EventKind.UNSURE,
+    EventKind.KEPT,
+    EventKind.LEARNED,
+    EventKind.MISPLACED,
+)
 
 
 def note_text(event: Event, sort: str = "spamnb sort") -> str:
@@ -129,7 +135,7 @@ def _shortage(ham: int, spam: int, unread_in_trash: int) -> dict[str, str]:
 
 def as_json(event: Event, sort: str = "spamnb sort") -> dict[str, Any]:
     """Give an event as `--json` prints it."""
-    if event.kind == Kind.NOTE:
+    if event.kind == EventKind.NOTE:
         return {"event": event.kind, "text": note_text(event, sort)}
     reason = event.values.get("reason")
     return {"event": event.kind, **event.values, **({"reason": _REASONS[reason]} if reason else {})}
@@ -139,21 +145,21 @@ def line(event: Event, sort: str = "spamnb sort") -> str:
     """Word an event as one line."""
     values = as_json(event, sort)
     match values:
-        case {"event": Kind.NOTE, "text": text}:
+        case {"event": EventKind.NOTE, "text": text}:
             return str(text)
-        case {"event": Kind.FOLDER, "folder": name, "class": label}:
+        case {"event": EventKind.FOLDER, "folder": name, "class": label}:
             return f"folder {name}: the class {label}; new mail that belongs there is filed"
-        case {"event": Kind.FOLDER, "folder": name, "role": role}:
+        case {"event": EventKind.FOLDER, "folder": name, "role": role}:
             return f"folder {name}: {_ROLES[role]}"
-        case {"event": Kind.TRAINED, "learned": count, "messages": messages}:
+        case {"event": EventKind.TRAINED, "learned": count, "messages": messages}:
             return f"Learned {count:,} messages from the folders. The model has {tally(messages)}."
-        case {"event": Kind.HELD, "lessons": count, "label": label}:
+        case {"event": EventKind.HELD, "lessons": count, "label": label}:
             return note_text(
-                Event(Kind.NOTE, {"topic": Topic.HELD, "count": count, "label": label}), sort
+                Event(EventKind.NOTE, {"topic": Topic.HELD, "count": count, "label": label}), sort
             )
-        case {"event": Kind.ESTIMATE, "folder": name, "share": share, "right": right}:
+        case {"event": EventKind.ESTIMATE, "folder": name, "share": share, "right": right}:
             return f"folder {name}: {estimate(share, right)}"
-        case {"event": Kind.TOTAL}:
+        case {"event": EventKind.TOTAL}:
             done = tally({kind: values[kind] for kind in TOTALLED if values[kind]})
             return f"In all: {done}." if done else "Nothing to do."
     return ": ".join(filter(None, [_what_happened(values), values["sender"], values["subject"]]))
@@ -168,17 +174,17 @@ def estimate(share: float, right: float | None) -> str:
 
 def _what_happened(values: dict[str, Any]) -> str:
     match values:
-        case {"event": Kind.LEARNED, "label": label, "reason": why}:
+        case {"event": EventKind.LEARNED, "label": label, "reason": why}:
             return f"learned as {label} ({why})" if label else f"forgotten ({why})"
-        case {"event": Kind.FILED, "to": folder, "reason": why}:
+        case {"event": EventKind.FILED, "to": folder, "reason": why}:
             is_usual = why in (_REASONS[Reason.LOOKS_LIKE_SPAM], _REASONS[Reason.BELONGS_THERE])
             return f"filed in {folder}" + ("" if is_usual else f" ({why})")
-        case {"event": Kind.RETURNED, "folder": folder}:
+        case {"event": EventKind.RETURNED, "folder": folder}:
             return f"put back from {folder}"
-        case {"event": Kind.KEPT, "reason": why}:
+        case {"event": EventKind.KEPT, "reason": why}:
             return f"kept, though it looks like spam ({why})"
-        case {"event": Kind.MISPLACED, "folder": folder, "reason": why}:
+        case {"event": EventKind.MISPLACED, "folder": folder, "reason": why}:
             return f"left in {folder}, but {why}"
-        case {"event": Kind.MISPLACED, "folder": folder, "verdict": verdict}:
+        case {"event": EventKind.MISPLACED, "folder": folder, "verdict": verdict}:
             return f"left in {folder}, but looks like {verdict}"
     return "unsure"

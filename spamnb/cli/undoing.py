@@ -10,14 +10,14 @@ from spamnb.errors import SpamnbError
 from spamnb.history.record import FILTERED, TAUGHT, UNDONE, Entry, History
 from spamnb.model.atomic import CannotSave
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.events import Event, Kind, Topic
+from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.known import Known, Logged
 from spamnb.sorting.life import Reason
 from spamnb.sorting.options import Requests
 from spamnb.sorting.state.file import open_state, sole_run
 from spamnb.teaching.undoing import take_back
 
-_UNDOABLE = (Kind.FILED, Kind.LEARNED, Kind.HELD, TAUGHT)
+_UNDOABLE = (EventKind.FILED, EventKind.LEARNED, EventKind.HELD, TAUGHT)
 
 
 def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool) -> int:

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 
-class Kind(StrEnum):
+class EventKind(StrEnum):
     """The `event` of `--json`."""
 
     FOLDER = auto()
@@ -54,7 +54,7 @@ class Topic(StrEnum):
 
 
 class Event(NamedTuple):
-    kind: Kind
+    kind: EventKind
     values: dict[str, Any]
     """The keys of `--json`, with a `Reason` or a `Topic` in place of any sentence."""
     message: int | None = None
@@ -68,4 +68,4 @@ Report = Callable[[Event], None]
 
 def note(topic: Topic, **values: Any) -> Event:
     """Make an event that only tells the user something."""
-    return Event(Kind.NOTE, {"topic": topic, **values})
+    return Event(EventKind.NOTE, {"topic": topic, **values})

@@ -8,7 +8,7 @@ from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import events, roles, traces
 from spamnb.sorting.accounts.access import Access, connected
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder
-from spamnb.sorting.events import Event, Kind, Report, Topic
+from spamnb.sorting.events import Event, EventKind, Report, Topic
 from spamnb.sorting.life import CopySeen, Place
 from spamnb.sorting.rules import moves
 from spamnb.sorting.rules.moves import Sighting
@@ -30,7 +30,7 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
         chosen = {roles.find(found, name): role for name, role in access.choices.items()}
         role_of = roles.assign_roles(found, chosen, {})
         for folder, role in role_of.items():
-            report(Event(Kind.FOLDER, {"folder": folder.name, "role": role}))
+            report(Event(EventKind.FOLDER, {"folder": folder.name, "role": role}))
         seen = _without_labels(account, role_of, report)
         spam = [copy for copy in seen if seen[copy].place.role == JUNK]
         wanted = [copy for copy in seen if seen[copy].place.role != JUNK]

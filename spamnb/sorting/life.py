@@ -31,7 +31,7 @@ class Stage(StrEnum):
     """Nothing, though the user may still move it."""
 
 
-class Change(IntEnum):
+class CopyChange(IntEnum):
     """Why a message's copies differ from the last look. Of several causes, the highest counts."""
 
     NONE = 0
@@ -133,7 +133,7 @@ class Message:
     since: float
     """When it came there, or was read in the inbox, by the account's `Clock`."""
     stage: Stage = Stage.LISTED
-    change: Change = Change.NONE
+    change: CopyChange = CopyChange.NONE
     flags: int = 0
     arrived: float = 0
     """By the store's clock."""

@@ -7,7 +7,7 @@ from typing import Any
 from spamnb.errors import SpamnbError
 from spamnb.mail.headline import sender_and_subject
 from spamnb.score.verdict import SPAM
-from spamnb.sorting.events import Event, Kind, Report
+from spamnb.sorting.events import Event, EventKind, Report
 from spamnb.sorting.learner import Learner
 from spamnb.sorting.life import Message, Reason, Stage
 from spamnb.sorting.options import Options, Requests
@@ -16,8 +16,8 @@ from spamnb.sorting.rules.clock import Clock
 from spamnb.sorting.state.file import State
 from spamnb.sorting.state.log import EntryState
 
-_NOT_LOGGED = (Kind.FOLDER, Kind.NOTE, Kind.ESTIMATE)
-_MOVES = (Kind.FILED, Kind.RETURNED)
+_NOT_LOGGED = (EventKind.FOLDER, EventKind.NOTE, EventKind.ESTIMATE)
+_MOVES = (EventKind.FILED, EventKind.RETURNED)
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Run:
     """Why the model could not be saved. The lessons then stay due, for the next run."""
     compared_with: list[int] | None = None
     """The version of the model's file with which this run has compared all the account's acts."""
-    _planned: dict[tuple[int, Kind], Event] = field(default_factory=dict)
+    _planned: dict[tuple[int, EventKind], Event] = field(default_factory=dict)
 
     def advance_clock(self) -> None:
         """Set the clock for another look at the account."""
@@ -60,7 +60,7 @@ class Run:
         """Keep the messages that have been downloaded."""
         return [message for message in messages if message.id in self.mail]
 
-    def event_about(self, message: int, kind: Kind, /, **values: Any) -> Event:
+    def event_about(self, message: int, kind: EventKind, /, **values: Any) -> Event:
         """Make an event about a downloaded message."""
         sender, subject = sender_and_subject(self.mail[message])
         own = {"folder": self.folder_of[message], "sender": sender, "subject": subject}
@@ -77,7 +77,7 @@ class Run:
         self.state.log.add(event, self.clock.wall, EntryState.PLANNED)
         self._planned[event.message or 0, event.kind] = event
 
-    def finish(self, message: int, kinds: tuple[Kind, ...], **values: str) -> None:
+    def finish(self, message: int, kinds: tuple[EventKind, ...], **values: str) -> None:
         """Report that a planned move or lesson has been made."""
         if logged := self.state.log.finish(message, kinds, **values):
             event = self._planned.pop((message, logged.kind), logged)  # the log's may lack its text

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from spamnb.cli import sort_wording
 from spamnb.sorting.accounts.account import DELETED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN
-from spamnb.sorting.events import Kind, Topic
-from spamnb.sorting.life import Change, CopySeen, Lesson, Message, Place, Reason, Stage
+from spamnb.sorting.events import EventKind, Topic
+from spamnb.sorting.life import CopyChange, CopySeen, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.rules import lessons, moves, sample, verdicts
 from spamnb.sorting.rules.clock import DAY, Clock
 from spamnb.sorting.rules.thresholds import Guessed, threshold
@@ -26,7 +26,7 @@ def copies(*places, flags=0, appeared=CLOCK.now):
 
 def followed(was, now, **fields):
     place = Place(was) if isinstance(was, str) else was
-    message = replace(Message(1, place, 0, Stage.DONE, Change.ORDINARY), **fields)
+    message = replace(Message(1, place, 0, Stage.DONE, CopyChange.ORDINARY), **fields)
     return moves.follow(message, moves.sighting(now), CLOCK)
 
 
@@ -81,7 +81,7 @@ ROLES = st.sampled_from(
 
 @given(ROLES, st.lists(ROLES), st.integers(0, 63))
 def test_a_restore_never_teaches(was, now, flags):
-    assert followed(was, copies(*now, flags=flags), change=Change.RESTORED).lesson is None
+    assert followed(was, copies(*now, flags=flags), change=CopyChange.RESTORED).lesson is None
 
 
 @given(st.lists(st.floats(-1e9, 1e9), max_size=20), st.floats(0, 30))
@@ -113,7 +113,7 @@ def test_an_uncertain_lesson_never_goes_against_the_model(reason, label):
     )
 )
 def test_only_unprotected_new_mail_goes_to_junk_and_spam_goes_nowhere_else(grounds):
-    decision = verdicts.decide(Place("inbox"), grounds) or verdicts.Decision(Kind.KEPT)
+    decision = verdicts.decide(Place("inbox"), grounds) or verdicts.Decision(EventKind.KEPT)
     if decision.destination:
         assert grounds.may_be_moved
     if decision.destination in ("spam", "unsure"):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting.life import Change, Lesson, Message, Reason
+from spamnb.sorting.life import CopyChange, Lesson, Message, Reason
 from spamnb.sorting.roles import TEACHING
 
 MOST_REVERSALS = 35
@@ -16,7 +16,7 @@ _CHANGE_THE_CLASS = (Reason.MOVED_TO_FOLDER, Reason.MOVED_FROM_FOLDER)
 
 def reverses(before: Message, lesson: Lesson) -> bool:
     """Say whether a lesson contradicts a known message's label, its filing or its verdict."""
-    if before.change == Change.NEW_ROLE:  # the user asked for it by name
+    if before.change == CopyChange.NEW_ROLE:  # the user asked for it by name
         return False
     belief = before.label or (
         before.place.label if before.place.label not in _SAY_NOTHING else None

@@ -14,7 +14,7 @@ from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting import traces
 from spamnb.sorting.accounts import account
 from spamnb.sorting.accounts.account import DELETED, FLAGGED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN
-from spamnb.sorting.life import RESCUES, Change, CopySeen, Lesson, Message, Place, Reason, Stage
+from spamnb.sorting.life import RESCUES, CopyChange, CopySeen, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.roles import TEACHING
 from spamnb.sorting.rules.clock import DAY, Clock
 from spamnb.stores.folders import ALL, DRAFTS, INBOX, JUNK, SENT, TRASH, VIEW, is_archive
@@ -193,7 +193,7 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
         )
     lesson = _lesson(message, seen, _was_put_there(message, seen, clock)) if has_moved else None
     lesson = lesson or lesson_from_flags(seen.place, seen.flags, had=message.flags)
-    if not lesson or message.change == Change.RESTORED or _is_another_sorters(message, seen):
+    if not lesson or message.change == CopyChange.RESTORED or _is_another_sorters(message, seen):
         return updated
     is_tidying = has_moved and message.place.role in (HAM, ALL) and seen.place.role in (HAM, ALL)
     if lesson.label == message.label and (is_tidying or not lesson.certain):
@@ -212,7 +212,7 @@ def _is_left_over(message: Message, seen: Sighting, clock: Clock) -> bool:
     When Junk is emptied, a copy may stay under a Gmail label, and that is no rescue. But losing
     only its copy in the inbox is how mail is archived on such hosts.
     """
-    is_ordinary = message.change == Change.ORDINARY
+    is_ordinary = message.change == CopyChange.ORDINARY
     is_archived = message.place.role == INBOX and seen.place.role != JUNK
     return is_ordinary and not is_archived and not _was_put_there(message, seen, clock)
 
@@ -226,13 +226,13 @@ def _is_another_sorters(message: Message, seen: Sighting) -> bool:
 def _may_be_deleted(message: Message, seen: Sighting, clock: Clock) -> bool:
     """Say whether unread mail has only lost its copy in the inbox, as when Gmail deletes it."""
     is_label = seen.place.role == ALL or not _was_put_there(message, seen, clock)
-    has_left = message.place.role == INBOX and message.change == Change.ORDINARY
+    has_left = message.place.role == INBOX and message.change == CopyChange.ORDINARY
     return has_left and is_label and not seen.flags & (SEEN | FLAGGED | account.ANSWERED)
 
 
 def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
     """Deal with a message that is deleted or ignored. Deleting teaches nothing."""
-    if seen and message.change == Change.NEW_ROLE:
+    if seen and message.change == CopyChange.NEW_ROLE:
         ignored = replace(message, place=seen.place, stage=Stage.DONE, lesson=None)
         return ignored.with_lesson(Lesson(FORGET, Reason.LEFT_OUT)) if message.label else ignored
     if message.stage in (Stage.NEW, Stage.MOVING):
@@ -247,9 +247,9 @@ def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
 def _lesson(message: Message, seen: Sighting, was_put_there: bool) -> Lesson | None:
     """Say what a change of place teaches."""
     was, now = message.place, seen.place
-    if now.role == UNSURE or (was.role == UNSURE and message.change == Change.NEW_ROLE):
+    if now.role == UNSURE or (was.role == UNSURE and message.change == CopyChange.NEW_ROLE):
         return None
-    if message.change == Change.NEW_ROLE and JUNK in (was.role, now.role):
+    if message.change == CopyChange.NEW_ROLE and JUNK in (was.role, now.role):
         return Lesson(now.label, Reason.NEW_ROLE)
     if now.role == JUNK:
         return Lesson(SPAM, Reason.JUNKED if seen.flags & SEEN else Reason.JUNKED_UNREAD)
@@ -259,7 +259,7 @@ def _lesson(message: Message, seen: Sighting, was_put_there: bool) -> Lesson | N
         return None
     if was.role == UNSURE:
         return Lesson(now.label, Reason.MOVED_FROM_UNSURE)
-    if message.change == Change.NEW_ROLE:
+    if message.change == CopyChange.NEW_ROLE:
         # A folder that is taken off the list of --file keeps its lessons.
         return None if was.folder_class else Lesson(now.label, _reason_for_lying_in(now))
     if was.folder_class and not now.folder_class:

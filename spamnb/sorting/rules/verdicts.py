@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting.events import Kind
+from spamnb.sorting.events import EventKind
 from spamnb.sorting.life import Place, Reason
 from spamnb.stores.folders import JUNK
 
@@ -27,7 +27,7 @@ class Grounds(NamedTuple):
 
 
 class Decision(NamedTuple):
-    kind: Kind
+    kind: EventKind
     reason: Reason | None = None
     destination: str | None = None
     """The class whose folder it goes to."""
@@ -39,24 +39,24 @@ def decide(place: Place, grounds: Grounds) -> Decision | None:
     protection = Reason.ALLOWED if is_allowed else grounds.protection
     if grounds.listed == Reason.BLOCKED:
         is_filed = grounds.may_be_moved and place.role != JUNK
-        return Decision(Kind.FILED, Reason.BLOCKED, SPAM) if is_filed else None
+        return Decision(EventKind.FILED, Reason.BLOCKED, SPAM) if is_filed else None
     if place.role == JUNK:  # the host put it there, and only the user's word takes mail out
         if is_allowed and grounds.may_be_moved:
-            return Decision(Kind.RETURNED, Reason.ALLOWED, HAM)
+            return Decision(EventKind.RETURNED, Reason.ALLOWED, HAM)
         looks_good = protection or verdict not in (SPAM, UNSURE)
-        return Decision(Kind.MISPLACED, protection) if looks_good else None
+        return Decision(EventKind.MISPLACED, protection) if looks_good else None
     if verdict == SPAM and protection:
-        return Decision(Kind.KEPT, protection)
+        return Decision(EventKind.KEPT, protection)
     if not grounds.may_be_moved:
-        return Decision(Kind.MISPLACED) if verdict == SPAM else None
+        return Decision(EventKind.MISPLACED) if verdict == SPAM else None
     if verdict == SPAM:
-        return Decision(Kind.FILED, Reason.LOOKS_LIKE_SPAM, SPAM)
+        return Decision(EventKind.FILED, Reason.LOOKS_LIKE_SPAM, SPAM)
     if grounds.sender_is_unwanted and not protection:
-        return Decision(Kind.FILED, Reason.SENDER_JUNKED, SPAM)
+        return Decision(EventKind.FILED, Reason.SENDER_JUNKED, SPAM)
     if verdict == UNSURE and grounds.has_verdicts:
         if grounds.has_unsure_folder and not protection:
-            return Decision(Kind.FILED, Reason.UNSURE, UNSURE)
-        return Decision(Kind.UNSURE)
+            return Decision(EventKind.FILED, Reason.UNSURE, UNSURE)
+        return Decision(EventKind.UNSURE)
     if grounds.sure_class and protection != Reason.PUT_BACK:
-        return Decision(Kind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
+        return Decision(EventKind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
     return None

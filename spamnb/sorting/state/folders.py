@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
 from spamnb.sorting.accounts.account import DELETED, SEEN
-from spamnb.sorting.life import Change, CopySeen, Place
+from spamnb.sorting.life import CopyChange, CopySeen, Place
 from spamnb.stores.folders import HAM
 
 
@@ -56,7 +56,7 @@ class Unrecognised(NamedTuple):
     """A copy whose header is yet to be read."""
 
     copy: CopySeen
-    change: Change
+    change: CopyChange
     backlog: bool
     left_out: bool
     message: int | None
@@ -108,7 +108,7 @@ class Copies:
 
     def _mark_changed(self, copies: list[tuple[int, str]]) -> None:
         self._run_each(
-            f"""UPDATE messages SET change = max(change, {Change.ORDINARY:d})
+            f"""UPDATE messages SET change = max(change, {CopyChange.ORDINARY:d})
             WHERE id = (SELECT message FROM copies WHERE {self._ONE})""",
             copies,
         )
@@ -120,7 +120,7 @@ class Copies:
         """
         query = """UPDATE copies SET change = ?, appeared = 0
             WHERE appeared = ? AND (? IS NULL OR folder = ?)"""
-        self._run(query, (Change.RESTORED, appeared, folder, folder))
+        self._run(query, (CopyChange.RESTORED, appeared, folder, folder))
 
     def leave_out(self, copies: Iterable[CopySeen]) -> None:
         """Do not read these. Of unread mail in the inbox, still read the header.
@@ -146,7 +146,7 @@ class Copies:
             ORDER BY failure NOT NULL, copies.rowid"""
         )
         return [
-            Unrecognised(_seen(*seen), Change(change), bool(backlog), bool(left_out), message)
+            Unrecognised(_seen(*seen), CopyChange(change), bool(backlog), bool(left_out), message)
             for *seen, change, backlog, left_out, message in rows
         ]
 

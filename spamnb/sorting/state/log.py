@@ -10,7 +10,7 @@ from typing import Any
 
 from spamnb.history import reading
 from spamnb.history.record import UNDONE, Entry, History
-from spamnb.sorting.events import Event, Kind
+from spamnb.sorting.events import Event, EventKind
 from spamnb.sorting.state.schema import stored_values
 
 
@@ -63,22 +63,24 @@ class Log:
 
     def _entry(self, number: int, time: float, kind: str, details: str, *about: Any) -> Entry:
         message, why, identity = about
-        entry = Entry(Kind(kind), float(time), json.loads(details), [identity] if identity else [])
+        entry = Entry(
+            EventKind(kind), float(time), json.loads(details), [identity] if identity else []
+        )
         own = {"id": f"{self.account}-{number}", "account": self.account, "message": message}
         return entry._replace(explanation=why and json.loads(why), **own)
 
     def planned_lessons(self) -> list[Entry]:
-        return [each for each in self.at(EntryState.PLANNED) if each.kind == Kind.LEARNED]
+        return [each for each in self.at(EntryState.PLANNED) if each.kind == EventKind.LEARNED]
 
-    def finish(self, message: int, kinds: tuple[Kind, ...], **values: Any) -> Event | None:
+    def finish(self, message: int, kinds: tuple[EventKind, ...], **values: Any) -> Event | None:
         """Show a message's planned move or lesson from now on, with these further values."""
         event = None
         for entry in self.drop_plans(message, kinds)[-1:]:
-            event = Event(Kind(entry.kind), entry.values | values, message)
+            event = Event(EventKind(entry.kind), entry.values | values, message)
             self.mark(entry._replace(values=event.values), EntryState.DONE)
         return event
 
-    def drop_plans(self, message: int, kinds: tuple[Kind, ...]) -> list[Entry]:
+    def drop_plans(self, message: int, kinds: tuple[EventKind, ...]) -> list[Entry]:
         plans = [each for each in self.at(EntryState.PLANNED, message) if each.kind in kinds]
         for entry in plans:
             self._run("DELETE FROM log WHERE id = ?", (_number(entry),))

@@ -7,7 +7,7 @@ from typing import Any
 
 from spamnb.history.reading import Tally
 from spamnb.sorting.accounts.account import SEEN
-from spamnb.sorting.life import JUNKINGS, Change, Lesson, Message, Place, Reason, Stage
+from spamnb.sorting.life import JUNKINGS, CopyChange, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import GUESSES_KEPT, Guessed
 from spamnb.sorting.state.schema import stored_values
@@ -69,9 +69,9 @@ class Messages:
                 f"UPDATE OR REPLACE {table} SET message = ? WHERE message = ?", (into, duplicate.id)
             )
         self._run("DELETE FROM messages WHERE id = ?", (duplicate.id,))
-        self.mark_changed([into], max(duplicate.change, Change.ORDINARY))
+        self.mark_changed([into], max(duplicate.change, CopyChange.ORDINARY))
 
-    def mark_changed(self, messages: Iterable[int], change: Change) -> None:
+    def mark_changed(self, messages: Iterable[int], change: CopyChange) -> None:
         rows = [(change, message) for message in messages]
         self._run_each("UPDATE messages SET change = max(change, ?) WHERE id = ?", rows)
 
@@ -187,7 +187,7 @@ def _message(
     *plain: Any,
 ) -> Message:
     values = dict(zip(_PLAIN, plain, strict=True))
-    values["stage"], values["change"] = Stage(values["stage"]), Change(values["change"])
+    values["stage"], values["change"] = Stage(values["stage"]), CopyChange(values["change"])
     values["reason"] = values["reason"] and Reason(values["reason"])
     values["since"], values["flags"] = float(values["since"]), int(values["flags"])
     lesson = Lesson(label, Reason(reason), bool(certain), time) if reason else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spamnb.sorting.accounts.account import DELETED, SEEN
-from spamnb.sorting.life import Change
+from spamnb.sorting.life import CopyChange
 from spamnb.sorting.rules.clock import Clock
 
 VERSION = 3
@@ -21,7 +21,7 @@ CREATE TABLE folders (
     generation TEXT DEFAULT '', version TEXT DEFAULT '');
 CREATE TABLE copies (
     folder INTEGER, key TEXT, flags INTEGER, appeared REAL,
-    change INTEGER DEFAULT {Change.ORDINARY:d},  -- what its appearing means for its message
+    change INTEGER DEFAULT {CopyChange.ORDINARY:d},  -- what its appearing means for its message
     backlog INTEGER DEFAULT 0,
     left_out INTEGER DEFAULT 0,  -- one of more copies than were worth reading
     summarised INTEGER DEFAULT 0,

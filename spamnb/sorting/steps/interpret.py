@@ -10,8 +10,8 @@ from spamnb.mail.headers import Header, header_of
 from spamnb.score.verdict import SPAM
 from spamnb.sorting import correspondents
 from spamnb.sorting.accounts.account import DELETED, SEEN
-from spamnb.sorting.events import Event, Kind
-from spamnb.sorting.life import Change, Lesson, Message, Reason, Stage
+from spamnb.sorting.events import Event, EventKind
+from spamnb.sorting.life import CopyChange, Lesson, Message, Reason, Stage
 from spamnb.sorting.roles import TEACHING
 from spamnb.sorting.rules import brake, moves, senders
 from spamnb.sorting.rules.clock import DAY
@@ -44,7 +44,7 @@ def meet_new_messages(run: Run) -> list[Due]:
     for message in _dated(run, listed, headers):
         if not (seen := run.sighting(message)):
             continue
-        message = replace(message, place=seen.place, flags=seen.flags, change=Change.NONE)
+        message = replace(message, place=seen.place, flags=seen.flags, change=CopyChange.NONE)
         if seen.place.role not in TEACHING:
             run.state.messages.save(replace(message, stage=Stage.DONE))
         elif is_digest(run.learner.path, raw := run.mail.get(message.id, b"")):
@@ -107,7 +107,7 @@ def follow_changes(run: Run) -> list[Due]:
     due = []
     for changed in run.state.messages.changed():
         before, seen = _allowing_for_our_move(run, changed)
-        after = replace(moves.follow(before, seen, run.clock), change=Change.NONE)
+        after = replace(moves.follow(before, seen, run.clock), change=CopyChange.NONE)
         run.state.messages.save(after)
         if after.lesson and after.lesson != before.lesson:
             due.append(Due(after, after.lesson.label, brake.reverses(before, after.lesson)))
@@ -125,7 +125,7 @@ def apply_brake(run: Run, due: list[Due], recent: list[Reversal]) -> None:
         held = [each.message for each in due if each.label == label]
         for message in held:
             run.state.messages.save(replace(message, stage=Stage.HELD))
-        run.report(Event(Kind.HELD, {"label": label, "lessons": len(held)}))
+        run.report(Event(EventKind.HELD, {"label": label, "lessons": len(held)}))
 
 
 def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.Sighting | None]:
@@ -135,7 +135,7 @@ def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.S
         return message, moves.sighting(moves.without_stale_junk(message, copies))
     if not (source := message.source_among(copies)):
         seen = moves.sighting(copies)
-        came_back = seen and seen.place == message.place and message.change == Change.ORDINARY
+        came_back = seen and seen.place == message.place and message.change == CopyChange.ORDINARY
         was_made = came_back or (seen and seen.place == message.after_move().place)
         return run.finish_move(message) if was_made else message.resting(), seen
     # Without MOVE it may have been copied, and even marked as deleted. `Mover` will see that.

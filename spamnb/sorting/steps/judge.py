@@ -9,7 +9,7 @@ from spamnb.model.location import file_version
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Result
 from spamnb.sorting import correspondents, traces
 from spamnb.sorting.accounts.account import DELETED, MOVED_BY_SORT, SEEN
-from spamnb.sorting.events import Kind
+from spamnb.sorting.events import EventKind
 from spamnb.sorting.life import Message, Reason, Stage
 from spamnb.sorting.rules import brake, senders, verdicts
 from spamnb.sorting.rules.thresholds import threshold
@@ -67,7 +67,7 @@ def judge(run: Run, with_backlog: bool) -> list[Message]:
         if guess:
             message = replace(message, guess=guess.name, lead=guess.lead)
         _carry_out(run, message, result, decision, grounds.listed)
-        unsure += [message] if decision and decision.kind == Kind.UNSURE else []
+        unsure += [message] if decision and decision.kind == EventKind.UNSURE else []
     return unsure
 
 
@@ -136,11 +136,11 @@ def _carry_out(
         message = replace(message, verdict=None) if reason == Reason.BLOCKED else message
         run.plan_move(replace(message, from_folder=source.folder, from_key=source.key), event)
         return
-    if kind == Kind.MISPLACED:
+    if kind == EventKind.MISPLACED:
         values["verdict"] = HAM if message.place.role == JUNK else SPAM
     if kind:
         run.report(run.explained(run.event_about(message.id, kind, **values)))
-    message = replace(message.resting(), seems_misplaced=kind == Kind.MISPLACED)
-    if listed and (kind == Kind.KEPT or message.place.role == JUNK):  # that must not settle
+    message = replace(message.resting(), seems_misplaced=kind == EventKind.MISPLACED)
+    if listed and (kind == EventKind.KEPT or message.place.role == JUNK):  # that must not settle
         message = replace(message, stage=Stage.DONE)
     run.state.messages.save(message)

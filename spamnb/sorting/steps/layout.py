@@ -7,8 +7,8 @@ from typing import NamedTuple
 from spamnb.errors import SpamnbError
 from spamnb.sorting import events, roles
 from spamnb.sorting.accounts.account import Folder
-from spamnb.sorting.events import Event, Kind, Topic
-from spamnb.sorting.life import Change
+from spamnb.sorting.events import Event, EventKind, Topic
+from spamnb.sorting.life import CopyChange
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord
 from spamnb.sorting.traces import digest_of
@@ -113,7 +113,7 @@ class Layout:
         for old in lost if fresh else ():
             new = max(fresh, key=lambda each: _shared(old, each))
             if _is_same_folder(old, new):
-                self._state.messages.mark_changed(new.messages & old.messages, Change.RESTORED)
+                self._state.messages.mark_changed(new.messages & old.messages, CopyChange.RESTORED)
                 if new.record.id != old.record.id and old.record.role != INBOX:
                     new.record.inferred = _own_role(old.record)
                     new.record.files_as = new.record.files_as or old.record.files_as
@@ -131,7 +131,7 @@ class Layout:
             teaches = {was.role, record.role} & set(roles.TEACHING)
             if was.role and was.place != record.place and teaches:
                 self._state.messages.mark_changed(
-                    self._state.copies.messages_in(record.id), Change.NEW_ROLE
+                    self._state.copies.messages_in(record.id), CopyChange.NEW_ROLE
                 )
 
     def report(self, everything: bool) -> None:
@@ -141,7 +141,7 @@ class Layout:
                 values = {"folder": folder.name, "role": record.role}
                 if record.place.folder_class:
                     values["class"] = record.files_as
-                self._run.report(Event(Kind.FOLDER, values))
+                self._run.report(Event(EventKind.FOLDER, values))
                 sounds_like_spam = speaks_of_spam(folder.name.rpartition("/")[2])
                 if record.role == VIEW and not record.chosen and sounds_like_spam:
                     self._run.report(events.note(Topic.FOLDER_SOUNDS_LIKE_SPAM, folder=folder.name))

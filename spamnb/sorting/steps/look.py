@@ -13,7 +13,7 @@ from spamnb.sorting import correspondents, events, roles, traces
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder, Summary
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater
 from spamnb.sorting.events import Topic
-from spamnb.sorting.life import Change, CopySeen, Message, Stage
+from spamnb.sorting.life import CopyChange, CopySeen, Message, Stage
 from spamnb.sorting.rules import sample
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.run import Run
@@ -200,7 +200,7 @@ class Look:
             message = messages.add(message.resting() if new.left_out else message)
         was_received = message.stage != Stage.LISTED and message.place.role in (INBOX, JUNK, HAM)
         if new.copy.place.role == SENT and not (new.message or was_received):
-            is_new = new.change == Change.ORDINARY and not new.backlog
+            is_new = new.change == CopyChange.ORDINARY and not new.backlog
             sent = clock.wall if is_new else min(summary.arrived, arrival(header), clock.wall)
             correspondents.note_sent(self._state, header, sent)
         messages.add_fingerprint(message.id, fingerprint)

@@ -9,7 +9,7 @@ from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Folder
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater
 from spamnb.sorting.events import Topic
-from spamnb.sorting.life import Change, Message, Stage
+from spamnb.sorting.life import CopyChange, Message, Stage
 from spamnb.sorting.steps.look import Look
 from spamnb.stores.folders import INBOX
 
@@ -67,7 +67,7 @@ class Mover:
         if is_moved:
             self._run.finish_move(replace(message, since=self._run.clock.now), target.name)
         else:  # gone within seconds, so a program moved it, and that teaches nothing
-            self._state.messages.save(replace(message.resting(), change=Change.RESTORED))
+            self._state.messages.save(replace(message.resting(), change=CopyChange.RESTORED))
             self._look.listed_at = -math.inf
 
     def _target(self, label: str) -> Folder | None:

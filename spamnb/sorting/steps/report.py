@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from spamnb.model.advice import advice
 from spamnb.sorting import events, status
 from spamnb.sorting.accounts.account import Copy
-from spamnb.sorting.events import Event, Kind, Topic
+from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.life import Reason, Stage
 from spamnb.sorting.run import Run
 from spamnb.sorting.steps.look import Look
@@ -29,13 +29,13 @@ class RunReport:
         run = self._run
         if self._is_first or self._from_backlog:
             values = {"learned": self._from_backlog, "messages": run.learner.model.messages}
-            run.report(Event(Kind.TRAINED, values))
+            run.report(Event(EventKind.TRAINED, values))
             if not is_whole:
                 run.report(events.note(Topic.INTERRUPTED))
         for name, folder in status.folder_figures(run.state, run.clock.wall).items():
             if run.requests.dry_run or name not in self._classes_before:
                 values = {key: getattr(folder, key) for key in ("folder", "share", "right")}
-                run.report(Event(Kind.ESTIMATE, values))
+                run.report(Event(EventKind.ESTIMATE, values))
 
     def report_the_rest(self, look: Look, not_moved: Mapping[Copy, str]) -> None:
         """Say what could not be done, and what the model lacks."""

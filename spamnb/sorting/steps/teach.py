@@ -11,7 +11,7 @@ from spamnb.model.lessons import FORGET, Act
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting import correspondents, roles, traces
 from spamnb.sorting.accounts.account import SEEN
-from spamnb.sorting.events import Event, Kind
+from spamnb.sorting.events import Event, EventKind
 from spamnb.sorting.life import RESCUES, Lesson, Message, Reason, Stage
 from spamnb.sorting.rules import lessons, senders
 from spamnb.sorting.rules.lessons import Opinion
@@ -62,7 +62,7 @@ def teach(run: Run) -> list[Plan]:
         Mail(str(p.message.id), run.mail[p.message.id], p.label or FORGET, p.time) for p in news
     ]
     for plan in plans:  # first, so that no kill leaves a lesson without its event
-        if plan.event and plan.event.kind == Kind.LEARNED:
+        if plan.event and plan.event.kind == EventKind.LEARNED:
             run.plan(plan.event)
     run.state.commit()
     try:
@@ -85,9 +85,9 @@ def finish_planned_lessons(run: Run) -> None:
     """Report the lessons that were written down and have reached the model, and drop the rest."""
     for entry in run.state.log.planned_lessons():
         if run.learner.has_taken(entry):
-            run.finish(entry.message or 0, (Kind.LEARNED,))
+            run.finish(entry.message or 0, (EventKind.LEARNED,))
         else:
-            run.state.log.drop_plans(entry.message or 0, (Kind.LEARNED,))
+            run.state.log.drop_plans(entry.message or 0, (EventKind.LEARNED,))
 
 
 def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
@@ -132,16 +132,18 @@ def _event(run: Run, plan: Plan, probability: float | None) -> Event | None:
     if lesson.reason == Reason.FOUND:  # these are only counted
         if opinion.known and not lesson.time and (opinion.known == SPAM) != (lesson.label == SPAM):
             return run.event_about(
-                message.id, Kind.MISPLACED, verdict=opinion.known, probability=None
+                message.id, EventKind.MISPLACED, verdict=opinion.known, probability=None
             )
     elif plan.changes_model:
         values = {"label": label, "reason": lesson.reason, "was": opinion.known}
-        event = run.event_about(message.id, Kind.LEARNED, **values)
+        event = run.event_about(message.id, EventKind.LEARNED, **values)
         return event if lesson.reason in _TOO_ORDINARY_TO_EXPLAIN else run.explained(event)
     elif lessons.is_disputed(lesson, opinion) and not message.seems_misplaced:
         verdict = HAM if lesson.label == SPAM else SPAM
         return run.explained(
-            run.event_about(message.id, Kind.MISPLACED, verdict=verdict, probability=probability)
+            run.event_about(
+                message.id, EventKind.MISPLACED, verdict=verdict, probability=probability
+            )
         )
     return None
 
@@ -152,7 +154,7 @@ def _list_misfiled(run: Run, misfiled: list[Misfiled]) -> None:
         message = run.state.messages.get(int(each.source))
         run.state.messages.save(replace(message, seems_misplaced=True))
         values = {"verdict": HAM if each.label == SPAM else SPAM, "probability": each.probability}
-        run.report(run.event_about(message.id, Kind.MISPLACED, **values))
+        run.report(run.event_about(message.id, EventKind.MISPLACED, **values))
 
 
 def _record(run: Run, plan: Plan) -> None:
@@ -186,7 +188,7 @@ def _record(run: Run, plan: Plan) -> None:
             seems_misplaced=lessons.is_disputed(lesson, opinion),
         )
     )
-    if event and event.kind != Kind.LEARNED:
+    if event and event.kind != EventKind.LEARNED:
         run.report(event)
 
 

@@ -7,7 +7,7 @@ from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED
-from spamnb.sorting.events import Event, Kind, Topic
+from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.life import Lesson, Message, Reason, Stage
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.log import EntryState
@@ -21,12 +21,12 @@ def plan_undoing(run: Run) -> None:
     Each way of undoing gives what stands in its way, or None.
     """
     for entry in reversed(run.state.log.at(EntryState.TO_UNDO)):
-        if entry.kind == Kind.HELD:
+        if entry.kind == EventKind.HELD:
             obstacle = _drop_held(run, entry)
         elif not entry.identities or not run.sighting(run.state.messages.get(entry.message or 0)):
             obstacle = "its mail has since been deleted"
         else:
-            undo = _put_back if entry.kind == Kind.FILED else _take_back
+            undo = _put_back if entry.kind == EventKind.FILED else _take_back
             obstacle = undo(run, run.state.messages.get(entry.message or 0), entry)
         run.state.log.mark(entry, EntryState.DONE if obstacle else EntryState.UNDONE)
         if obstacle:
@@ -81,7 +81,7 @@ def _put_back(run: Run, message: Message, entry: Entry) -> str | None:
     message = replace(message, destination=HAM, from_folder=there[0].folder, from_key=there[0].key)
     values = {key: entry.values[key] for key in ("sender", "subject")}
     values |= {"folder": entry.values["to"], "to": "INBOX", "reason": Reason.UNDONE}
-    run.plan_move(message, Event(Kind.RETURNED, values, message.id))
+    run.plan_move(message, Event(EventKind.RETURNED, values, message.id))
     is_being_taken_back = message.lesson and message.lesson.reason == Reason.UNDONE
     if is_being_taken_back or message.reason == Reason.SETTLED or not message.label:
         earlier = message.lesson if is_being_taken_back else None
