@@ -15,6 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 from spamnb.sorting.state.file import state_path
+from spamnb.sorting.state.log import account_tag
 from spamnb.sorting.traces import digest_of
 from tests.sorting.users import HAMS, SEEN, SPAMS, MaildirUser, letter, start_over, variant
 
@@ -61,6 +62,8 @@ def save(target, command):
         target.mkdir()
         shutil.copy(model, target)
         shutil.copy(next(Path(home).glob("*.sqlite")), target / "account.sqlite")
+        if Path(f"{model}.history").exists():
+            shutil.copytree(f"{model}.history", target / "history")
         files = {
             str(path.relative_to(user.root)): (path.stat().st_mtime, path.read_text("latin-1"))
             for folder in FOLDERS
@@ -80,7 +83,15 @@ def unpack(source, root, model):
         os.utime(root / name, (arrived, arrived))
     shutil.copy(source / "model.npz", model)
     path = shutil.copy(source / "account.sqlite", state_path(model, str(root)))
+    for day in source.glob("history/*"):  # ids begin with a digest of the account's path
+        old, new = account_tag(state_path(model, saved["root"])), account_tag(path)
+        Path(f"{model}.history").mkdir(exist_ok=True)
+        text = day.read_text().replace(f'"{old}-', f'"{new}-').replace(f'"{old}"', f'"{new}"')
+        Path(f"{model}.history", day.name).write_text(text)
     with closing(sqlite3.connect(path)) as database, database:  # it knows folders by their paths
+        database.execute(
+            "UPDATE facts SET value = ? WHERE name = 'account'", (json.dumps(str(root)),)
+        )
         column = database.execute("SELECT * FROM folders").description[1][0]
         for folder in map(user.path, FOLDERS):
             old, new = (

@@ -1,6 +1,7 @@
 """An account that a release has sorted goes on, with no false or repeated lesson."""
 
 import os
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -8,6 +9,8 @@ from contextlib import closing
 import pytest
 
 import spamnb
+from spamnb.model.lessons import NO_LABEL, Lessons
+from spamnb.model.model import Model
 from spamnb.sorting.traces import digest_of
 from tests.sorting.conftest import kinds, label_of, labels, lessons
 from tests.sorting.saved_accounts import CHECKED, MAIL, unpack
@@ -53,6 +56,29 @@ def test_junk_and_correspondents_are_remembered(user, sort):
     spam = user.deliver(variant(SPAMS[5]))
     assert kinds(sort()) == ["kept", "filed"]
     assert (user.where(from_ann), user.where(spam)) == (["INBOX"], ["Nonsense"])
+
+
+@pytest.mark.parametrize("user", ["account-2", "account-3"], indirect=True)
+@pytest.mark.parametrize("has_run", [False, True])
+def test_the_log_goes_on_and_its_ids_can_be_undone(user, sort, cli, monkeypatch, has_run):
+    monkeypatch.setattr("spamnb.history.reading.time", spamnb.sorting.run.time)
+    before = cli("log", "--json").json_lines()
+    assert kinds(before).count("filed") == 3
+    if has_run:
+        assert (sort(), cli("log", "--json").json_lines()) == ([], before)
+    last_filed = [event for event in before if event["event"] == "filed"][-1]
+    assert cli("undo", last_filed["id"], before[kinds(before).index("learned")]["id"]).status == 0
+    assert (user.where(MAIL["just filed"]), len(labels())) == (["INBOX"], 26)
+
+
+@pytest.mark.parametrize("user", ["account-1", "account-2"], indirect=True)
+def test_mail_that_was_forgotten_before_the_upgrade_stays_so(user, sort, cli):
+    cli("forget", stdin=HAMS[0])
+    model = Model.load(os.environ["SPAMNB_MODEL"])  # earlier formats keep no record of that
+    model.lessons = Lessons(model.lessons.records[model.lessons.labels != NO_LABEL])
+    model.write(os.environ["SPAMNB_MODEL"])
+    shutil.rmtree(os.environ["SPAMNB_MODEL"] + ".lessons")
+    assert (sort(), label_of(HAMS[0])) == ([], None)
 
 
 @pytest.mark.parametrize("user", ["account-1"], indirect=True)
