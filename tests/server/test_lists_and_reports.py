@@ -34,7 +34,8 @@ def test_a_report_that_others_can_ask_for_has_no_words_or_counts(options, serve,
         report = server.send(request(verb, SPAM_MAIL, "User: alice\r\n")).partition(b"\r\n\r\n")[2]
         verdict, _, *rows = report.decode().splitlines()
         assert verdict.startswith("spam; probability=")
-        parts = cli("explain", "--json", stdin=SPAM_MAIL).json()["parts"]
+        own = ["-m", tmp_path / "users" / "alice.npz"] * ("users" in options)
+        parts = cli("explain", "--json", *own, stdin=SPAM_MAIL).json()["parts"]
         assert [row.split(maxsplit=1)[1] for row in rows] == list(parts)
 
 
