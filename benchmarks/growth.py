@@ -6,6 +6,7 @@ the subjects had changed.
 """
 
 import random
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -51,25 +52,26 @@ def one_lesson(model: Model, work: Path) -> list[str]:
     return [f"{size / 1e6:.1f}", f"{np.median(seconds):.2f}", f"{memory:.0f}"]
 
 
-def main() -> None:
-    compile_package()
+def rows(work: Path) -> Iterator[list[str]]:
     chance, mails = random.Random(1), [one.mail for one in load("spamassassin")]
     chance.shuffle(mails)
     corpus, model = tokenized(mails, Needs()), corrections.blank(Settings())
-    common, labels, taught, rows = corpus.keys(min_count=COMMON), corpus.labels, 0, []
-    with TemporaryDirectory() as work:
-        for size in SIZES:
-            while taught < size:
-                fresh, salt = Corpus(corpus.classes), chance.getrandbits(KEY_BITS)
-                for batch, at in corpus.batches(np.arange(len(corpus)) < size - taught):
-                    named = [Mail("", b"", corpus.classes[label], 1.0) for label in labels[at]]
-                    fresh.add(named, renewed(batch, common, salt, chance))
-                corrections.apply(model, fresh)
-                taught = sum(model.messages.values())
-            counted = sum(model.counted.values())
-            rows.append([f"{taught:,}", f"{counted:,}", *one_lesson(model, Path(work))])
+    common, labels = corpus.keys(min_count=COMMON), corpus.labels
+    for size in SIZES:
+        while (taught := sum(model.messages.values())) < size:
+            fresh, salt = Corpus(corpus.classes), chance.getrandbits(KEY_BITS)
+            for batch, at in corpus.batches(np.arange(len(corpus)) < size - taught):
+                named = [Mail("", b"", corpus.classes[label], 1.0) for label in labels[at]]
+                fresh.add(named, renewed(batch, common, salt, chance))
+            corrections.apply(model, fresh)
+        yield [f"{taught:,}", f"{sum(model.counted.values()):,}", *one_lesson(model, work)]
+
+
+def main() -> None:
+    compile_package()
     heading = ["Lessons", "Counted", "Model, MB", "One `learn`, processor s", "Its memory, MB"]
-    print_table("As the lessons mount up", heading, rows)
+    with TemporaryDirectory() as work:
+        print_table("As the lessons mount up", heading, rows(Path(work)))
 
 
 if __name__ == "__main__":
