@@ -11,7 +11,7 @@ from spamnb.kinds.arrays import Bools, Contributions, Entries, Features, Floats,
 from spamnb.kinds.counting import Counting, learning_order
 from spamnb.kinds.sparse_counts import SparseCounts
 from spamnb.meaning.density import Densities
-from spamnb.score import facts, tokens, total
+from spamnb.score import facts, meaning, tokens, total
 from spamnb.score.calibration import NO_SCORE, Sample, Side, varied
 from spamnb.score.constants import ALPHA, SLOPE
 from spamnb.score.counting import Counted, decide
@@ -91,8 +91,12 @@ class Calibrated(Counting):
         sums = [np.bincount(entries.section, each, len(SECTIONS)).tolist() for each in weighed]
         levels = [] if one.facts is None else one.facts[0].tolist()
         message = Observed(math, comparison, TokenSums(*sums), levels, self.fact_counts.tolist())
-        score, verdicts = total.score(message), [self.curve.score_at(logit(c)) for c in cutoffs]
-        counted = decide(message, len(one.tokens.row), score, label == 1, verdicts)
+        score, curve, added = total.score(message), self.curve, 0.0
+        if self.densities and one.vectors is not None:  # the verdict weighs meaning too
+            curve = self.meaning_curve
+            added = meaning.weigh(self.densities.nearness(one.vectors)[0], math)
+        at_cutoffs = [curve.score_at(logit(cutoff)) - added for cutoff in cutoffs]
+        counted = decide(message, len(entries.row), score, label == 1, at_cutoffs)
         return score if comparison.trust == 1 else NO_SCORE, counted
 
     def tally(self, label: int, counted: int, sign: int) -> None:

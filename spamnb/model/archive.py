@@ -18,6 +18,8 @@ def write(file: BinaryIO, meta: Mapping[str, Any], arrays: Arrays) -> None:
     """Write the arrays, with the indexes and checksums that `lookup` needs."""
     description = json.dumps({"format": FORMAT, "version": VERSION, **meta}, default=int).encode()
     members: Arrays = {"meta": np.frombuffer(description, np.uint8), **arrays}
+    if "counts" in arrays and arrays["counts"].max(initial=0) <= np.iinfo(np.uint16).max:
+        members["counts"] = arrays["counts"].astype(np.uint16)  # a quarter off the file
     for name, array in members.items():
         members[name] = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
     for table in (TOKENS, CLASSES):
@@ -47,7 +49,10 @@ def read(path: str, skip: Collection[str] = ()) -> tuple[dict[str, Any], Arrays]
             with zipfile.ZipFile(file) as archive:
                 meta = _description(archive, path)
                 names = [name.removesuffix(".npy") for name in archive.namelist()]
-                return meta, {name: _array(archive, name) for name in names if name not in skip}
+                arrays = {name: _array(archive, name) for name in names if name not in skip}
+                if "counts" in arrays:
+                    arrays["counts"] = arrays["counts"].astype(np.int32, copy=False)
+                return meta, arrays
         except (SpamnbError, MemoryError):
             raise
         except Exception:  # damage shows as any of a dozen errors from zipfile and NumPy

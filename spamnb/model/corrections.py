@@ -50,8 +50,9 @@ def counting(model: Model, job: str = "learn or forget one message exactly") -> 
 def apply(model: Model, corpus: Corpus) -> list[Change]:
     """Give each message its label in the corpus, unless the model has a newer act for it.
 
-    A repeat only renews the lesson's time. But a message that comes alone and is misjudged is a
-    correction, which is always counted, even if it was known well when it was first learned.
+    Of two acts with one time, the corpus's wins. A repeat only renews the lesson's time. The score
+    decides whether a lesson is counted, but two always are: one that changes sides, and a misjudged
+    message that comes alone, even as a repeat.
     """
     counting(model)
     places, acts = model.lessons.rows_of(corpus.digests), model.acts(corpus.digests)

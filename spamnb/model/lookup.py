@@ -87,6 +87,13 @@ class ModelFile:
             data = start + _NPY_PREFIX.size + self._unpack(_NPY_PREFIX, start)[0]
             yield name.removesuffix(".npy"), (start, data, start + size, crc)
 
+    def _size(self, name: str) -> int:
+        """The bytes in an array."""
+        if name not in self._members:
+            raise NeedsFullReader
+        _, data, end, _ = self._members[name]
+        return end - data
+
     def whole(self, name: str) -> bytes:
         """Read all the bytes of a small array, and check them."""
         if name not in self._members:
@@ -105,7 +112,8 @@ class ModelFile:
         """Look the keys up in a table with `width` counts for each. Absent keys are passed over."""
         index = memoryview(self.whole(table.starts)).cast("Q")
         checks = memoryview(self.whole(table.checks)).cast("I")
-        row = struct.Struct(f"<{width}i")
+        is_narrow = self._size(table.counts) == 2 * width * self._size(table.keys) // 8
+        row = struct.Struct(f"<{width}{'H' if is_narrow else 'i'}")
         for number, wanted in groupby(sorted(keys), lambda key: bisect_right(index, key) - 1):
             if number < 0:
                 continue
@@ -119,12 +127,9 @@ class ModelFile:
 
     def _block(self, table: Table, number: int, row_size: int, check: int) -> tuple[bytes, bytes]:
         """Read one block's keys and counts, and check them."""
-        if not {table.keys, table.counts} <= self._members.keys():
-            raise NeedsFullReader
-        _, keys_start, keys_end, _ = self._members[table.keys]
         first = number * INDEX_STRIDE
-        size = min(INDEX_STRIDE, (keys_end - keys_start) // 8 - first)
-        keys = self._read(keys_start + 8 * first, 8 * size)
+        size = min(INDEX_STRIDE, self._size(table.keys) // 8 - first)
+        keys = self._read(self._members[table.keys][1] + 8 * first, 8 * size)
         counts = self._read(self._members[table.counts][1] + row_size * first, row_size * size)
         if zlib.crc32(counts, zlib.crc32(keys)) != check:
             raise NeedsFullReader

@@ -20,7 +20,7 @@ from spamnb.score.verdict import SPAM
 
 
 class NewLesson(NamedTuple):
-    """A lesson to put in. If its act is marked as counted, it is counted whatever its score."""
+    """A lesson to put in. Unless its act is already marked as counted, its score decides that."""
 
     act: Act
     as_it_was: bool = False

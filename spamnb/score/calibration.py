@@ -1,6 +1,6 @@
 """Place the curve from scores to log odds, by the held-out scores of wanted mail.
 
-Spam has no say, so spam that looks like ham cannot flatten the curve.
+Only the amount of spam has a say, not its scores, so spam that looks like ham cannot flatten the curve.
 """
 
 import math
@@ -54,13 +54,13 @@ class Sample(NamedTuple):
         """Estimate the score above which this share of ham lies, within cautious bounds."""
         ham, spam = max(self.ham.size, 1), max(self.spam.size, 1)
         youth = min(2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham), 1) ** 3
-        stricter = c.USUAL_SPREAD * math.log(c.USUAL_LOSS / loss)
-        floor = c.LOWEST + c.YOUNG_MARGIN * youth + stricter
+        stricter = c.USUAL_EXCESS * math.log(c.USUAL_LOSS / loss)
+        floor = c.LOWEST_THRESHOLD + c.YOUNG_MARGIN * youth + stricter
         scores = self._ordinary_ham()
         estimate = _tail_estimate(scores, loss)
         if len(scores) < c.TAIL:
             estimate = max(estimate, c.USUAL_ESTIMATE + stricter)
-        estimate = min(estimate, c.HIGHEST + stricter)
+        estimate = min(estimate, c.HIGHEST_ESTIMATE + stricter)
         imbalance = spam / ham * math.sqrt(self.size_ratio)  # R makes up for only a part of it
         lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(imbalance), 0)
         return self.spread * (floor + c.TAIL_SHARE * max(estimate - floor, 0) + lopsided)
@@ -71,12 +71,12 @@ class Sample(NamedTuple):
         slope = c.SLOPE / self.spread
         if len(ham := self._ordinary_ham()):
             ordinary = self.spread * float(ham[int((1 - c.ORDINARY_HAM) * len(ham))])
-            room = max(threshold - ordinary, c.USUAL_SPREAD)
+            room = max(threshold - ordinary, c.USUAL_EXCESS)
             slope = max(slope, (at_cutoff - logit(c.ORDINARY_PROBABILITY)) / room)
         return Curve(slope, threshold - at_cutoff / slope)
 
     def _ordinary_ham(self) -> NDArray[np.float64]:
-        """The recent scores, highest first, without misfiled ham and without repetition."""
+        """The recent scores, highest first, less misfiled ham. Beyond the size, they are repeats."""
         recent = self.ham.recent()
         scores = np.sort(recent.scores)[::-1] / self.spread
         return scores[scores < c.MISFILED][: recent.size]
@@ -90,5 +90,5 @@ def _tail_estimate(descending: NDArray[np.float64], loss: float) -> float:
     start, further = float(descending[tail]), math.log(tail / len(descending) / loss)
     if further <= 0:  # so much is lost that the sample shows it directly
         return float(descending[int(loss * len(descending))])
-    excess = float((descending[:tail] - start).sum()) + c.SPREAD_WEIGHT * c.USUAL_SPREAD
-    return start + further * excess / (tail + c.SPREAD_WEIGHT)
+    excess = float((descending[:tail] - start).sum()) + c.EXCESS_WEIGHT * c.USUAL_EXCESS
+    return start + further * excess / (tail + c.EXCESS_WEIGHT)

@@ -18,7 +18,7 @@ FEW_TOKENS = 20
 CORE_MARGIN = 3.2
 """Filler cannot pull the score further than this below a spammy subject, sender and route."""
 LEAN = 0.3
-"""How far scores lean to the larger side, which has met more ordinary words, for each log R."""
+"""The bias toward the larger side, which has met more ordinary words, for each unit of log R."""
 
 # Facts about the sender
 FACT_WEIGHT = 0.25
@@ -51,9 +51,9 @@ STANDS_FOR = 3
 # The threshold
 USUAL_LOSS = 0.002
 """The share of ham that the default spam cut-off aims to lose."""
-LOWEST = 0.45
+LOWEST_THRESHOLD = 0.45
 """Mail that is merely unfamiliar scores near 0, and must stay out of Junk."""
-HIGHEST = 2.2
+HIGHEST_ESTIMATE = 2.2
 """Beyond this the tail's estimate is more often chance than need."""
 MISFILED = 2.5
 """Ham that scores higher is misfiled, or no cut-off could save it."""
@@ -65,8 +65,8 @@ TAIL = 20
 """So many of the highest ham scores show how fast such scores thin out."""
 USUAL_ESTIMATE = 1.3
 """With fewer scores than that, the tail's estimate is at least this."""
-USUAL_SPREAD, SPREAD_WEIGHT = 0.5, 10
-"""So many imaginary scores draw the tail's mean excess toward what is usual."""
+USUAL_EXCESS, EXCESS_WEIGHT = 0.5, 10
+"""The score over which ham's tail usually thins by a factor of e, and how many scores that is worth."""
 TAIL_SHARE = 0.7
 """Of the tail's excess over the floor. Held-out scores come from a smaller, worse model."""
 

@@ -18,11 +18,11 @@ class Counted(IntEnum):
 
 
 def decide(
-    message: Observed, tokens: int, score: float, is_spam: bool, verdicts: Sequence[float]
+    message: Observed, tokens: int, score: float, is_spam: bool, cutoffs: Sequence[float]
 ) -> Counted:
     """Count a lesson, which has so many tokens and this score, unless it is known well already.
 
-    `verdicts` has the scores at the spam cut-off and the ham cut-off, so that a lesson which
+    `cutoffs` has the scores at which it would be called spam, and ham, so that a lesson which
     corrects a verdict is always counted.
     """
     comparison = message.comparison
@@ -32,7 +32,7 @@ def decide(
         is_repetition = sum(message.tokens.known) > MOSTLY_KNOWN * tokens
         return Counted.NO if is_repetition else Counted.UNSELECTED
     if is_spam:
-        is_known_well = score > max(KNOWN_WELL, verdicts[0])
+        is_known_well = score > max(KNOWN_WELL, cutoffs[0])
     else:  # where spam is scarce, counted ham would soon hold all its words, so less is counted
-        is_known_well = score < min(-KNOWN_WELL / max(comparison.size_ratio, 1), verdicts[1])
+        is_known_well = score < min(-KNOWN_WELL / max(comparison.size_ratio, 1), cutoffs[1])
     return Counted.NO if is_known_well else Counted.SELECTED

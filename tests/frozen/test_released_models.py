@@ -47,6 +47,7 @@ def test_saving_them_again_loses_no_count_and_no_lesson(name, tmp_path):
             "class_counts",
             "class_checks",
             "class_index",
+            "checks",
         }
         for array in set(released) & set(again) - (renewed if name < "format-4" else set()):
             assert np.array_equal(released[array], again[array]), array
@@ -78,7 +79,7 @@ def test_format_3s_copies_are_no_longer_counted():
     "name",
     [
         "format-1/calibrated.npz", "format-2/calibrated.npz", "format-2/learned.npz",
-        "format-2/classes.npz", "format-3/calibrated.npz",
+        "format-2/classes.npz", "format-3/calibrated.npz", "format-4/calibrated.npz",
     ],
 )  # fmt: skip
 def test_they_still_forget(name, cli, tmp_path):
@@ -108,7 +109,9 @@ def test_the_full_columns_of_format_2_become_sparse_without_loss(tmp_path):
         assert np.array_equal(counts, arrays["counts"])
 
 
-@pytest.mark.parametrize("name", ["format-2/classes.npz", "format-3/calibrated.npz"])
+@pytest.mark.parametrize(
+    "name", ["format-2/classes.npz", "format-3/calibrated.npz", "format-4/calibrated.npz"]
+)
 def test_they_keep_their_extra_class_in_filter_too(name):
     classifier, lessons = spamnb.load(DATA / name), sorted(FORMS.glob("*.eml"))[:13]
     for path, label in zip(lessons, ["ham"] * 8 + ["notes"] * 5, strict=True):

@@ -12,10 +12,14 @@ import numpy as np
 import pytest
 
 import spamnb
+from spamnb.classifying.filtering import classify_once
 from spamnb.model.atomic import writers_lock
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
+from spamnb.score.verdict import Cutoffs
 from tests.support import A_HAM, A_SPAM, COMMAND, HAM, NEW, SPAM, mail, process
+
+BESIDE_A_MODEL = {"model.npz", "model.npz.lock", "model.npz.history", "model.npz.lessons"}
 
 
 def resave(path, save=np.savez, **changes):
@@ -94,8 +98,7 @@ def test_mode_owner_and_link_survive(cli, model, tmp_path):
 def test_train_keeps_the_previous_model(cli, model, tmp_path):
     cli("learn", "--ham", NEW)
     before = model.read_bytes()
-    assert "lacks 4 " in cli("train", HAM, SPAM).out
-    cli("prune")
+    assert "lacks 0 " in cli("train", HAM, SPAM).out  # the corrections outlast it
     model.write_bytes(b"damaged")
     cli("train", HAM, SPAM)
     assert (tmp_path / "model.npz.previous").read_bytes() == before
@@ -112,7 +115,7 @@ def test_a_disk_that_fills_up_leaves_the_old_model(command, model, tmp_path):
     assert (done.returncode, done.stderr.count(b"\n")) == (3, 1)
     assert b"cannot save" in done.stderr
     assert model.read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["model.npz", "model.npz.lock"]
+    assert set(os.listdir(tmp_path)) <= BESIDE_A_MODEL
 
 
 def test_a_folder_that_cannot_be_written_gets_one_line(cli):
@@ -175,7 +178,7 @@ def test_a_hundred_kills_during_saves_leave_a_sound_model(model, tmp_path):
                 mid_save += temporary.exists()
                 messages = Model.load(str(model)).messages
             assert messages in ({"ham": 31, "spam": 30}, {"ham": 30, "spam": 31})
-            assert set(os.listdir(tmp_path)) <= {"model.npz", "model.npz.lock", temporary.name}
+            assert set(os.listdir(tmp_path)) <= {*BESIDE_A_MODEL, temporary.name}
             if mid_save == 100:
                 break
     assert mid_save == 100
@@ -188,3 +191,12 @@ def test_an_array_that_is_gone_is_damage_and_never_a_default(name, cli, model):
     np.savez(model, **kept)
     cli("info").assert_refused("damaged")
     assert name == "lesson_records" or process("filter", stdin=b"hello").returncode == 75
+
+
+def test_counts_too_large_for_16_bits_are_saved_and_looked_up_whole(model):
+    large, raw = Model.load(str(model)), A_SPAM.read_bytes()
+    large.kind.counts *= 10_000
+    large.write(str(model))
+    assert np.array_equal(Model.load(str(model)).kind.counts, large.kind.counts)
+    looked_up = classify_once(raw, str(model), Cutoffs()).log_odds
+    assert looked_up == pytest.approx(large.classify(raw, Cutoffs()).log_odds)
