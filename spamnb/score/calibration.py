@@ -1,6 +1,6 @@
 """Place the curve from scores to log odds, by the held-out scores of wanted mail.
 
-Only the amount of spam has a say, not its scores, so spam that looks like ham cannot flatten the curve.
+Spam's scores have no say, only its amount, so spam that looks like ham cannot flatten the curve.
 """
 
 import math
@@ -76,7 +76,7 @@ class Sample(NamedTuple):
         return Curve(slope, threshold - at_cutoff / slope)
 
     def _ordinary_ham(self) -> NDArray[np.float64]:
-        """The recent scores, highest first, less misfiled ham. Beyond the size, they are repeats."""
+        """The recent scores, highest first, less misfiled ham. Those past the size are repeats."""
         recent = self.ham.recent()
         scores = np.sort(recent.scores)[::-1] / self.spread
         return scores[scores < c.MISFILED][: recent.size]

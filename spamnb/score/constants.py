@@ -66,7 +66,7 @@ TAIL = 20
 USUAL_ESTIMATE = 1.3
 """With fewer scores than that, the tail's estimate is at least this."""
 USUAL_EXCESS, EXCESS_WEIGHT = 0.5, 10
-"""The score over which ham's tail usually thins by a factor of e, and how many scores that is worth."""
+"""Over this much score, ham's tail usually thins by a factor of e. That is worth so many scores."""
 TAIL_SHARE = 0.7
 """Of the tail's excess over the floor. Held-out scores come from a smaller, worse model."""
 
