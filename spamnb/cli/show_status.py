@@ -67,11 +67,13 @@ def needs_attention(model: str | None, only: str | None) -> list[str]:
 
 
 def _attention(accounts: list[dict[str, Any]], delivery: dict[str, Any]) -> list[str]:
-    texts = list(delivery["attention"])
+    texts = []
     for each in accounts:
         prefix = f"{each['account']}: " if len(accounts) > 1 else ""
         texts += [prefix + text for text in each["attention"]]
-    return texts
+    # A model that cannot be saved fails both learning and the run, and is told of once.
+    causes = {text: text.partition("failed: ")[2] or text for text in delivery["attention"]}
+    return [text for text, cause in causes.items() if cause not in " ".join(texts)] + texts
 
 
 def _of_delivery(model: str) -> dict[str, Any]:

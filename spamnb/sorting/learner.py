@@ -12,6 +12,7 @@ from spamnb.meaning.source import NoMeaning
 from spamnb.model import corrections, fitting
 from spamnb.model.atomic import CannotSave
 from spamnb.model.lessons import FORGET, Act
+from spamnb.model.location import file_version
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, sides
@@ -46,9 +47,13 @@ class Learner:
         corrections.counting(model, "learn from the mail that you move")
         return model
 
-    def catch_up(self) -> None:
-        """Apply the lessons of other commands that wait. Without room, they go on waiting."""
-        if not self._dry:
+    def catch_up(self, seen: list[int]) -> None:
+        """Apply the lessons of other commands that wait. Without room, they go on waiting.
+
+        `seen` is a version of the model's file that needed nothing, and is not loaded again.
+        """
+        is_news = list(file_version(self.path)) != seen or LessonFolder(self.path).waiting()
+        if is_news and not self._dry:
             with suppress(CannotSave):
                 writer.catch_up(self.path)
 

@@ -50,7 +50,7 @@ class Sorter:
         """Step 1: list the folders, unless that has just been done, and download what is needed."""
         if self._is_first_round or time.monotonic() - self.look.listed_at > ROUND_SECONDS:
             self.look.list_folders()
-            self._run.learner.catch_up()
+            self._run.learner.catch_up(self._run.state.facts.model_version)
             finish_planned_lessons(self._run)
             acts.compare_with_model(self._run)
             if self.look.layout.new_classes:
