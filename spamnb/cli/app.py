@@ -3,56 +3,58 @@
 import io
 import os
 import sys
+from importlib import import_module
 
 import click
 
 from spamnb import __version__
-from spamnb.cli import (
-    corrections,
-    evaluate,
-    history,
-    lists,
-    scoring,
-    serve,
-    setup,
-    sort,
-    training,
-    tuning,
-    upkeep,
-    words,
-)
 from spamnb.cli.output import ERROR, silence, warn
 from spamnb.errors import SpamnbError, reason
 
-_SECTIONS: dict[str, list[click.Command]] = {
-    "Sort an account": [sort.sort, history.status, history.log, history.undo],
-    "Filter mail as it is delivered": [setup.setup, scoring.filter_command, serve.serve],
-    "Teach the model": [training.train, corrections.learn, corrections.forget],
-    "Overrule it for a sender": [lists.allow, lists.block],
-    "Score messages": [scoring.classify, scoring.explain],
-    "Measure and study": [evaluate.evaluate, words.words, training.tokenize],
-    "Look after the model": [
-        upkeep.info,
-        tuning.tune,
-        upkeep.prune,
-        upkeep.restore,
-        tuning.encoder,
-    ],
+_SECTIONS = {
+    "Sort an account": {"sort": "sort", "status": "history", "log": "history", "undo": "history"},
+    "Filter mail as it is delivered": {"setup": "setup", "filter": "scoring", "serve": "serve"},
+    "Teach the model": {"train": "training", "learn": "corrections", "forget": "corrections"},
+    "Overrule it for a sender": {"allow": "lists", "block": "lists"},
+    "Score messages": {"classify": "scoring", "explain": "scoring"},
+    "Measure and study": {"evaluate": "evaluate", "words": "words", "tokenize": "training"},
+    "Look after the model": {
+        "info": "upkeep",
+        "tune": "tuning",
+        "prune": "upkeep",
+        "restore": "upkeep",
+        "encoder": "tuning",
+    },
 }
+"""Each command, with its module in `cli`."""
+_MODULE_OF = {name: module for names in _SECTIONS.values() for name, module in names.items()}
+
+
+def _command(name: str) -> click.Command:
+    members = vars(import_module(f"spamnb.cli.{_MODULE_OF[name]}")).values()
+    return next(each for each in members if isinstance(each, click.Command) and each.name == name)
 
 
 class _Sections(click.Group):
-    """Lists the commands by what a user wants to do."""
+    """Lists the commands by what a user wants to do, and imports only the one that is run."""
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        for each in [name] if name in _MODULE_OF else _MODULE_OF:  # all, to suggest a similar one
+            self.add_command(_command(each))
+        return self.commands.get(name)
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(_MODULE_OF)
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in _SECTIONS.items():
+        for title, names in _SECTIONS.items():
+            commands = map(_command, names)
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:9}", c.get_short_help_str(80)) for c in commands])
 
 
 @click.group(
     cls=_Sections,
-    commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="spamnb", message="%(prog)s %(version)s")
