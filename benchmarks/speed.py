@@ -27,6 +27,7 @@ def train_command(corpus: Path, model: Path) -> Command:
 
 def train_afresh(corpus: Path, model: Path) -> None:
     model.unlink(missing_ok=True)
+    shutil.rmtree(f"{model}.lessons", ignore_errors=True)
     run(train_command(corpus, model))
 
 

@@ -97,9 +97,12 @@ class Counting(Kind):
 
     def insert_tokens(self, places: Ints) -> NDArray[np.int32]:
         """Make room for new tokens before these columns. Returns each old token's new column."""
-        self.replace_counts(np.stack([np.insert(c, places, 0) for c in self.counts.T], axis=1))
-        columns = np.arange(len(self.counts), dtype=np.int32)
-        return np.delete(columns, places + np.arange(len(places)))
+        is_old = np.insert(np.ones(len(self.counts), bool), places, False)
+        counts = np.zeros((len(is_old), self.counts.shape[1]), self.counts.dtype)
+        for label in range(counts.shape[1]):  # this way, no third copy is ever in memory
+            counts[:, label][is_old] = self.counts[:, label]
+        self.replace_counts(counts)
+        return np.arange(len(is_old), dtype=np.int32)[is_old]
 
     def keep_tokens(self, kept: Bools) -> NDArray[np.int32]:
         """Drop the other tokens. Returns each old token's new column, or -1."""

@@ -1,7 +1,7 @@
 """Work out what each cut-off would cost on a model's own mail, and save the user's choice."""
 
 import os
-from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,11 +9,11 @@ from spamnb.errors import SpamnbError
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.meaning.source import Source
 from spamnb.model.archive import missing
-from spamnb.model.atomic import writers_lock
 from spamnb.model.forecast import Forecast, is_fair, sample_log_odds
 from spamnb.model.model import Model
 from spamnb.score.constants import USUAL_LOSS
 from spamnb.score.verdict import Cutoffs, Tuning
+from spamnb.teaching.writer import changing
 
 _LOSSES = 0.01, 0.05, 0.1, 100 * USUAL_LOSS, 0.5, 1.0, 2.0
 _ENOUGH_HAM, _ENOUGH_SPAM = 400, 50
@@ -78,8 +78,7 @@ def _keeps_no_scores(model: Model) -> str:
 
 def choose(path: str, cutoffs: Cutoffs, lose: float | None, afresh: bool) -> Model:
     """Save the choice of cut-offs. What is not given stays as it was, unless `afresh`."""
-
-    def change(model: Model) -> None:
+    with _changing_existing(path) as model:
         spam, ham = cutoffs
         cutoffs.resolve(model.kind.policy)
         tuning = Tuning() if afresh else model.tuning
@@ -92,29 +91,20 @@ def choose(path: str, cutoffs: Cutoffs, lose: float | None, afresh: bool) -> Mod
                 Cutoffs(tuning.spam_cutoff, ham).resolve(model.kind.policy)
             tuning = tuning._replace(ham_cutoff=ham)
         model.tuning = tuning
-
-    return _edit(path, change)
+        model.refit()
+    return model
 
 
 def move_encoder(path: str, source: Source) -> None:
     """Save where the model's encoder is now."""
-
-    def change(model: Model) -> None:
+    with _changing_existing(path) as model:
         if not model.settings.encoder or model.settings.encoder.checksum != source.checksum:
             cure = "name the one that it was trained with, or train again with --encoder"
             raise SpamnbError(f"{source.name} is not this model's encoder; {cure}")
         model.settings = replace(model.settings, encoder=source)
 
-    _edit(path, change)
 
-
-def _edit(path: str, change: Callable[[Model], None]) -> Model:
-    """Change the saved model under the writers' lock."""
+def _changing_existing(path: str) -> AbstractContextManager[Model]:
     if not os.path.exists(path):
         raise missing(path)
-    with writers_lock(path):
-        model = Model.load(path)
-        change(model)
-        model.refit()
-        model.write(path)
-    return model
+    return changing(path)
