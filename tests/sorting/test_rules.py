@@ -64,6 +64,21 @@ def test_what_a_change_teaches(was, now, lesson):
     assert followed(was, now).lesson == lesson
 
 
+@pytest.mark.parametrize(
+    ("now", "stage", "label"),
+    [
+        (Place("ham", "bills"), Stage.DONE, None),
+        ("junk", Stage.DUE, "spam"),
+        (Place("ham", "taxes"), Stage.DUE, "taxes"),
+        ("inbox", Stage.DUE, "ham"),
+    ],
+)
+def test_only_going_back_cancels_a_held_lesson(now, stage, label):
+    held = Lesson("news", Reason.MOVED_TO_FOLDER)
+    after = followed(NEWS, copies(now), stage=Stage.HELD, lesson=held, label="bills")
+    assert (after.stage, after.lesson and after.lesson.label) == (stage, label)
+
+
 def test_a_label_that_outlasts_trash_is_not_archiving():
     trashed = followed("inbox", copies("trash", "ham", appeared=0))
     assert moves.follow(trashed, moves.sighting(copies("ham", appeared=0)), CLOCK).lesson is None

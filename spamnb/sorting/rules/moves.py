@@ -185,12 +185,10 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
         updated = replace(updated, since=clock.now).resting()
     if has_moved and message.lesson and message.stage in (Stage.HELD, Stage.DONE):
         # The brake stopped its last move's lesson. Going back cancels that, and teaches nothing.
-        still_stands = seen.place.label == message.lesson.label
-        return (
-            replace(updated, stage=message.stage, lesson=message.lesson)
-            if still_stands
-            else updated
-        )
+        if seen.place.label == message.lesson.label:
+            return replace(updated, stage=message.stage, lesson=message.lesson)
+        if _has_gone_back(message, message.lesson, seen.place):
+            return updated
     lesson = _lesson(message, seen, _was_put_there(message, seen, clock)) if has_moved else None
     lesson = lesson or lesson_from_flags(seen.place, seen.flags, had=message.flags)
     if not lesson or message.change == CopyChange.RESTORED or _is_another_sorters(message, seen):
@@ -199,6 +197,12 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
     if lesson.label == message.label and (is_tidying or not lesson.certain):
         return updated
     return replace(updated, destination=None).with_lesson(lesson)
+
+
+def _has_gone_back(message: Message, held: Lesson, place: Place) -> bool:
+    """Say whether a place is of the class that a message had before a move whose lesson is held."""
+    before = message.label or message.filed_as or (SPAM if held.reason == Reason.RESCUED else HAM)
+    return place.label == before or (held.label == SPAM and place.label == HAM)
 
 
 def _was_put_there(message: Message, seen: Sighting, clock: Clock) -> bool:
