@@ -97,7 +97,7 @@ class Learner:
             training.install(model, self.path, only_if_missing=True)
         return misfiled
 
-    def teach(self, mails: Sequence[Mail]) -> list[fitting.Misfiled]:
+    def teach(self, mails: Sequence[Mail]) -> None:
         """Give each message its label, unless the model has a newer act. FORGET takes it out."""
         if mails and self._dry:
             self._rehearsed = self._rehearsed or Model.load(self.path)
@@ -107,7 +107,6 @@ class Learner:
         elif mails:
             self._loaded = LoadedModels()  # not two in memory
             self._keep_faults(note for _, note in learning.teach(self.path, mails, self._jobs))
-        return []
 
     def judge(self, raws: Sequence[bytes]) -> list[Result]:
         mails = (Mail("", raw) for raw in raws)

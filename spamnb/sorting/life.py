@@ -48,6 +48,7 @@ class Reason(StrEnum):
 
     # Why a lesson is taught.
     FOUND = auto()
+    """It merely lay in its folder; or it is taught again from the account's record."""
     JUNKED = auto()
     JUNKED_UNREAD = auto()
     FOUND_IN_JUNK = auto()
@@ -94,7 +95,7 @@ class Lesson(NamedTuple):
     """Ham, spam or an extra class; FORGET takes the message out of the model."""
     reason: Reason
     certain: bool = True
-    """Whether the user evidently meant it. If not, it is never taught against the model."""
+    """Whether it is taught even against the model's verdict."""
     time: float | None = None
     """That of its act, by the wall clock; None until `steps/acts.py` has dated it."""
 

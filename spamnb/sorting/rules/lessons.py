@@ -54,7 +54,7 @@ def label_to_keep(lesson: Lesson, opinion: Opinion, unfiled_classes: set[str]) -
     `unfiled_classes` has the model's extra classes that none of the account's folders stands for.
     """
     known = opinion.known
-    # Only the user's own act replaces a label, and only if the model has no newer one.
+    # Only the user's own act replaces a label, and only if it is newer: the model wins a tie.
     if (known or opinion.acted_at) and (lesson.time or 0) <= opinion.acted_at:
         is_old_ham = known == HAM and lesson.reason == Reason.FOUND and not lesson.time
         # That may turn out to be of a folder's class.

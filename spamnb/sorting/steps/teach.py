@@ -57,7 +57,8 @@ def teach(run: Run) -> list[Plan]:
     spam = [message for message in due if message.lesson and message.lesson.label == SPAM]
     wanted = [message for message in due if message.lesson and message.lesson.label != SPAM]
     plans = _plans(run, interleaved(wanted, spam))  # so that any part of a large job has both
-    news = [plan for plan in plans if plan.is_news]
+    # Of two deliveries of one message, the later plan has already been weighed against the other.
+    news = {plan.message.identity: plan for plan in plans if plan.is_news}.values()
     mails = [
         Mail(str(p.message.id), run.mail[p.message.id], p.label or FORGET, p.time) for p in news
     ]
@@ -65,20 +66,29 @@ def teach(run: Run) -> list[Plan]:
         if plan.event and plan.event.kind == EventKind.LEARNED:
             run.plan(plan.event)
     run.state.commit()
-    try:
-        misfiled = run.learner.teach(mails) if run.learner.exists else run.learner.train(mails)
-    except ModelAppeared:
-        misfiled = None
-    except CannotSave as error:
-        misfiled, run.cannot_learn = None, error
+    misfiled = _tell_model(run, mails)
     finish_planned_lessons(run)
     if misfiled is None:
-        return teach(run)
+        return [] if run.cannot_learn else teach(run)
     for plan in plans:
         _record(run, plan)
     _list_misfiled(run, misfiled[:_MOST_MISPLACED])
     _guess_classes(run, [plan.message.id for plan in plans if plan.label not in (None, SPAM)])
     return [plan for plan in plans if plan.changes_model]
+
+
+def _tell_model(run: Run, mails: list[Mail]) -> list[Misfiled] | None:
+    """Teach the model, or make the first. Give what looks misfiled; None if nothing was saved."""
+    try:
+        if not run.learner.exists:
+            return run.learner.train(mails)
+        run.learner.teach(mails)
+    except ModelAppeared:
+        return None
+    except CannotSave as error:
+        run.cannot_learn = error
+        return None
+    return []
 
 
 def finish_planned_lessons(run: Run) -> None:
