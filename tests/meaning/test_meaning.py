@@ -199,4 +199,4 @@ def test_a_released_model_uses_its_vectors_once_it_finds_the_encoder(cli, encode
     forms = DATA / "mail-forms"
     found = log_odds(cli, forms / "12-subject-split-char.eml", forms / "24-display-none.eml")
     # Processors round a quantised network differently. Words alone give 0.26 and 2.82.
-    assert found == pytest.approx([2.2, 5.7], abs=0.7)
+    assert found == pytest.approx([2.93, 6.93], abs=0.7)

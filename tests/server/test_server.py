@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import spamnb
 from spamnb.model.atomic import writers_lock
-from spamnb.score.evidence import POLICY
+from spamnb.score.total import POLICY
 from spamnb.score.verdict import Cutoffs, VerdictRule
 from spamnb.server.answers import points
 from tests.server.running import HAM_MAIL, SPAM_MAIL, TELL_HAM, request
