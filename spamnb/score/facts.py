@@ -20,7 +20,7 @@ def evidence(message: Observed) -> Number:
 def weigh(counts: Sequence[Sequence[int]], level: Number) -> Number:
     """What one fact adds. `counts` has the wanted mail and the spam at each of its levels."""
     if not isinstance(level, int):  # an array, for many messages
-        return sum(weigh(counts, each) * (level == each) for each in range(LEVELS))
+        return (level - UNKNOWN).choose([weigh(counts, each) for each in range(UNKNOWN, LEVELS)])
     all_wanted, all_spam = map(sum, zip(*counts, strict=True))
     if level == UNKNOWN or not (all_wanted and all_spam):
         return 0.0
