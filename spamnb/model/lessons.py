@@ -133,7 +133,11 @@ class Lessons(NamedTuple):
 
     def plus(self, others: "Lessons") -> "Lessons":
         """These and the others, each at its place in the order of learning."""
-        both = Lessons._make(map(np.concatenate, zip(self, others, strict=True)))
+        both = Lessons(
+            np.concatenate([self.records, others.records]),
+            np.concatenate([self.columns, others.columns]),
+            np.concatenate([self.vectors, others.vectors]),
+        )
         numbers = both.records["number"]
         is_in_order = (numbers[:-1] <= numbers[1:]).all()
         return both if is_in_order else both.take(np.argsort(numbers, kind="stable"))
