@@ -2,6 +2,7 @@
 
 import random
 from copy import deepcopy
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from spamnb.stores.reader import Mail
 from tests.support import process
 
 WORDS = ["".join(random.Random(n).choices("abcdefghijklmnop", k=6)) for n in range(4000)]
-FREQUENCIES = [1 / (rank + 5) for rank in range(len(WORDS))]
+CUMULATIVE = list(accumulate(1 / (rank + 5) for rank in range(len(WORDS))))
 
 
 def ordinary(label, count, seed, header=""):
@@ -29,7 +30,7 @@ def ordinary(label, count, seed, header=""):
         topical = chance.uniform(0.1, 0.3)
         words = [
             label + word if chance.random() < topical else word
-            for word in chance.choices(WORDS, FREQUENCIES, k=80)
+            for word in chance.choices(WORDS, cum_weights=CUMULATIVE, k=80)
         ]
         sender = f"From: someone@{chance.choice(WORDS)}.example\n"
         yield Mail("", f"{header}{sender}\n{' '.join(words)}\n".encode(), label)
