@@ -102,7 +102,7 @@ class Counting(Kind):
         for label in range(counts.shape[1]):  # this way, no third copy is ever in memory
             counts[:, label][is_old] = self.counts[:, label]
         self.replace_counts(counts)
-        return np.arange(len(is_old), dtype=np.int32).compress(is_old)
+        return np.asarray(np.arange(len(is_old), dtype=np.int32)[is_old])
 
     def keep_tokens(self, kept: Bools) -> NDArray[np.int32]:
         """Drop the other tokens. Returns each old token's new column, or -1."""
