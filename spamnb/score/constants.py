@@ -59,7 +59,7 @@ MISFILED = 2.5
 """Ham that scores higher is misfiled, or no cut-off could save it."""
 YOUNG_MARGIN = 1.2
 """A young model's scores spread more widely than its few ham can show."""
-LOPSIDED_MARGIN = 0.7
+LOPSIDED_MARGIN = 0.85
 """They spread wider still, for each factor of e by which it has more spam than ham."""
 TAIL = 20
 """So many of the highest ham scores show how fast such scores thin out."""

@@ -37,7 +37,7 @@ def test_the_default_cutoff_lies_at_the_usual_loss():
 
 @pytest.mark.parametrize(
     ("ham", "spam", "expected"),
-    [(50, 50, 0.45 + 1.2), (150, 150, 0.45 + 1.2 / 8), (50, 1000, 1.65 + 0.7 * np.log(20))],
+    [(50, 50, 0.45 + 1.2), (150, 150, 0.45 + 1.2 / 8), (50, 1000, 1.65 + 0.85 * np.log(20))],
 )
 def test_worked_thresholds_where_all_ham_scores_low(ham, spam, expected):
     found = Sample(all_counted(np.full(ham, -5.0)), all_counted(np.full(spam, 5.0)))
