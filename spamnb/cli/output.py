@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 import click
@@ -24,6 +25,10 @@ Item = TypeVar("Item")
 
 def echo(text: str) -> None:
     print(printable(text))
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
 def warn(text: str) -> None:

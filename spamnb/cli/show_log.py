@@ -1,11 +1,10 @@
 """Print `log`."""
 
 import sys
-from datetime import datetime
 from typing import Any
 
 from spamnb.cli import sort_wording
-from spamnb.cli.output import echo, echo_json, warn
+from spamnb.cli.output import echo, echo_json, iso_time, warn
 from spamnb.cli.sort_output import sort_command
 from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, TAUGHT, Entry
 from spamnb.model.location import model_path
@@ -93,10 +92,6 @@ def describe_entry(entry: Entry, sort: str = "spamnb sort") -> str:
     else:
         return sort_wording.line(Event(EventKind(entry.kind), values), sort)
     return ": ".join(filter(None, [what, values["sender"], values["subject"]]))
-
-
-def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
 def to_the_minute(iso: str) -> str:

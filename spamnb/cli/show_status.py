@@ -5,8 +5,8 @@ import time
 from typing import Any
 
 from spamnb.cli import sort_wording
-from spamnb.cli.output import ERROR, echo, echo_json
-from spamnb.cli.show_log import describe_entry, iso_time, to_the_minute
+from spamnb.cli.output import ERROR, echo, echo_json, iso_time
+from spamnb.cli.show_log import describe_entry, to_the_minute
 from spamnb.cli.sort_output import sort_command
 from spamnb.errors import SpamnbError
 from spamnb.history import reading

@@ -2,12 +2,11 @@
 
 import os
 import re
-from datetime import datetime
 
 import click
 
 from spamnb.cli import common
-from spamnb.cli.output import echo, echo_json, warn
+from spamnb.cli.output import echo, echo_json, iso_time, warn
 from spamnb.cli.tuning import describe_cutoffs
 from spamnb.errors import SpamnbError
 from spamnb.model import vectors
@@ -34,7 +33,7 @@ def info(as_json: bool, model: str | None) -> None:
     loaded, status = Model.load(path), os.stat(path)
     settings = loaded.settings.to_save()
     kind = settings.pop("kind")
-    changed, queue, earlier = _date(status.st_mtime), Queue(path), earlier_models.kept(path)
+    changed, queue, earlier = iso_time(status.st_mtime), Queue(path), earlier_models.kept(path)
     warnings, queued = advice(loaded), None
     try:
         queued = writer.count_waiting(path)
@@ -61,7 +60,7 @@ def info(as_json: bool, model: str | None) -> None:
                 "changed": changed,
                 "integrity": "ok",
                 "queued": queued,
-                "earlier": [{**one._asdict(), "changed": _date(one.changed)} for one in earlier],
+                "earlier": [{**one._asdict(), "changed": iso_time(one.changed)} for one in earlier],
                 "warnings": warnings,
             }
         )
@@ -87,13 +86,9 @@ def info(as_json: bool, model: str | None) -> None:
     if queued:
         echo(f"Queued:       {queued:,} to be learned; `spamnb learn --flush` does it now")
     for one in earlier:
-        echo(f"Earlier:      {one.path}, {one.messages:,} messages, {_date(one.changed)}")
+        echo(f"Earlier:      {one.path}, {one.messages:,} messages, {iso_time(one.changed)}")
     for warning in warnings:
         warn(warning)
-
-
-def _date(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
 @click.command()
