@@ -42,6 +42,8 @@ class Model:
     kind: Kind
     lessons: Lessons
     tuning: Tuning = _UNTUNED
+    last_row: int = 0
+    """The number of the last row of the ledger that it has applied."""
 
     @property
     def keys(self) -> Keys:
@@ -154,6 +156,7 @@ class Model:
             "classes": self.classes,
             "tuning": self.tuning._asdict(),
             "newest_time": self.lessons.newest_time,
+            "last_row": self.last_row,
         }
         arrays = {"keys": self.keys, **self.kind.arrays(), **self.lessons.arrays()}
         atomic.replace(path, partial(archive.write, meta=meta, arrays=arrays), keep_old_as)
@@ -172,6 +175,7 @@ class Model:
         kind.restore(arrays)
         vocabulary = Vocabulary(arrays["keys"])
         model = cls(settings, classes, vocabulary, kind, Lessons.from_arrays(arrays), tuning)
+        model.last_row = meta.get("last_row", 0)
         if meta["version"] < VERSION:
             model.refit()
         model.recall_vectors()
