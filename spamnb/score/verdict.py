@@ -34,6 +34,8 @@ class Result(NamedTuple):
     log_odds: float
     notes: tuple[str, ...] = ()
     """Limits that the message exceeded, and training that the model lacks."""
+    too_young: bool = False
+    """Whether it is unsure only because the model has too few lessons to give any verdict."""
 
     @property
     def header(self) -> str:
@@ -99,7 +101,7 @@ class VerdictRule:
             verdict = SPAM
         else:
             verdict = self.classes[rival] if log_odds <= self.ham_up_to else UNSURE
-        return Result(verdict, probability(log_odds), log_odds, notes)
+        return Result(verdict, probability(log_odds), log_odds, notes, bool(self.shortage))
 
 
 def sides(counts: Sequence[int]) -> tuple[int, int]:
