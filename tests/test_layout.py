@@ -5,7 +5,7 @@ from tests.support import ROOT
 
 # Each may import only those before it.
 LAYERS = """errors text sections frozen mail stores tokens score meaning kinds corpus model
-history classifying teaching api evaluation server sorting delivery cli __main__""".split()
+ledger history classifying teaching api evaluation server sorting delivery cli __main__""".split()
 _MAIL = {"frozen", "mail", "stores", "tokens"}
 KNOWS_NOTHING_OF = {"score": _MAIL, "kinds": _MAIL, "tokens": {"stores"}}
 
@@ -25,10 +25,10 @@ def test_the_manual_lists_the_layers_in_this_order():
     assert re.findall(r"`(\w+)", " ".join(first_cells)) == LAYERS[:-1]
 
 
-def test_only_the_state_of_sort_speaks_sql():
+def test_only_the_ledger_and_the_state_of_sort_speak_sql():
     for path in (ROOT / "spamnb").rglob("*.py"):
         if "sqlite3" in path.read_text("utf-8"):
-            assert path.parent == ROOT / "spamnb/sorting/state", path
+            assert path.parent.name in ("ledger", "state"), path
 
 
 def test_imports_point_one_way():

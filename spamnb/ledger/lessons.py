@@ -1,0 +1,139 @@
+"""The ledger's lessons: a row for each time that a message was given a label.
+
+A message's label is that of its newest row which is not undone. The clock has no say in that.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from spamnb.ledger.database import stored_values
+
+IS_SPAM = "label = 'spam'"
+STANDS = """NOT undone AND NOT EXISTS (
+    SELECT 1 FROM lessons WHERE identity = own.identity AND number > own.number AND NOT undone
+        AND (label = '' OR (label = 'spam') != (own.label = 'spam')))"""
+"""Whether the row `own` is neither undone nor reversed by a later one."""
+
+Position = tuple[int, float]
+"""A row's number with its time, which tells it from that row of any other ledger."""
+
+
+class Row(NamedTuple):
+    identity: bytes
+    label: str
+    """Empty for a message that is to be forgotten."""
+    time: float
+    is_correction: bool = True
+    """Whether the user gave the label. If not, `sort` presumed it from where the mail lay."""
+    account: str = ""
+    reason: str = ""
+    sender: bytes | None = None
+    """For a lesson of `sort`: its account's tag, why it was taught, and a hash of the sender."""
+    event: int | None = None
+    """The line of `log` that it belongs to."""
+    replaced: str | None = None
+    """For `undo`, the model's record of the message before this row, as JSON."""
+    is_undo: bool = False
+    undone: bool = False
+    number: int = 0
+
+
+_COLUMNS = ", ".join(Row._fields)
+
+
+class Lessons:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run, self._run_each = database.execute, database.executemany
+
+    def _where(self, condition: str, *values: Any) -> list[Row]:
+        rows = self._run(f"SELECT {_COLUMNS} FROM lessons WHERE {condition}", values)
+        with stored_values():
+            return [Row(bytes(row[0]), row[1] + "", float(row[2]), *row[3:]) for row in rows]
+
+    def add(self, rows: Iterable[Row]) -> None:
+        """Add rows after all others."""
+        marks = "?, " * (len(Row._fields) - 1)
+        self._run_each(
+            f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks} NULL)", (row[:-1] for row in rows)
+        )
+
+    def add_older(self, rows: Iterable[Row]) -> None:
+        """Add lessons that were stored outside this ledger. Only their times can order them."""
+        for row in sorted(rows, key=lambda each: each.time):
+            known = self.of_message(row.identity)
+            is_outdated = any(each.is_correction and each.time >= row.time for each in known)
+            if not known or (row.is_correction and not is_outdated):
+                self.add([row])
+
+    def end(self) -> Position:
+        query = "SELECT number, time FROM lessons ORDER BY number DESC LIMIT 1"
+        return self._run(query).fetchone() or (0, 0.0)
+
+    def has(self, position: Position) -> bool:
+        return bool(self._where("(number, time) = (?, ?)", *position))
+
+    def between(self, after: int, up_to: int) -> list[Row]:
+        """Give the rows that a model must apply. Old mail that merely lay somewhere is left out."""
+        matters = "(is_correction OR is_undo OR event NOT NULL)"
+        return self._where(
+            f"number BETWEEN ? AND ? AND {matters} ORDER BY number", after + 1, up_to
+        )
+
+    def of_message(self, identity: bytes) -> list[Row]:
+        return self._where("identity = ? ORDER BY number", identity)
+
+    def of_event(self, event: int) -> list[Row]:
+        return self._where("event = ? ORDER BY number", event)
+
+    def newest(self, identity: bytes | None) -> Row | None:
+        """Give the row that decides a message's label."""
+        found = self._where("identity = ? AND NOT undone ORDER BY number DESC LIMIT 1", identity)
+        return found[0] if found else None
+
+    def label_of(self, identity: bytes | None) -> str | None:
+        query = "SELECT label FROM lessons WHERE identity = ? AND NOT undone ORDER BY number DESC"
+        return (self._run(query, (identity,)).fetchone() or [None])[0] or None
+
+    def all_newest(self) -> dict[bytes, Row]:
+        return {row.identity: row for row in self._where("NOT undone ORDER BY number")}
+
+    def set_replaced(self, records: Iterable[tuple[Row, Sequence[Any] | None]]) -> None:
+        """Note what these rows replace in the model that now applies them."""
+        texts = [(json.dumps(record), row) for row, record in records]
+        changed = [(text, row.number) for text, row in texts if text != row.replaced]
+        self._run_each("UPDATE lessons SET replaced = ? WHERE number = ?", changed)
+
+    def set_label(self, row: Row, label: str) -> None:
+        if label != row.label:
+            self._run("UPDATE lessons SET label = ? WHERE number = ?", (label, row.number))
+
+    def undo(self, row: Row, time: float) -> bool:
+        """Mark a row as undone. Say whether that changes anything, as no later row has its place.
+
+        If so, a new row tells every model to go back to what it had before.
+        """
+        decides = self.newest_lesson(row.identity) == row.number
+        self._run("UPDATE lessons SET undone = 1 WHERE number = ?", (row.number,))
+        if decides:
+            label, was_corrected, *_ = self.before_undone(row.identity, row.number) or ("", 0)
+            # What the user took back from `sort` must not be presumed again.
+            is_correction = bool(was_corrected or row.account)
+            self.add([Row(row.identity, label, time, is_correction, row.account, is_undo=True)])
+        return decides
+
+    def newest_lesson(self, identity: bytes) -> int | None:
+        """Give the number of a message's newest row that is neither undone nor an undoing."""
+        query = "SELECT max(number) FROM lessons WHERE identity = ? AND NOT (undone OR is_undo)"
+        return self._run(query, (identity,)).fetchone()[0]  # type: ignore[no-any-return]
+
+    def before_undone(self, identity: bytes, number: int) -> list[Any] | None:
+        """Give the model's record of a message before the undone rows that lead up to this one."""
+        earlier = "identity = :identity AND number <= :number AND NOT is_undo"
+        query = f"""SELECT replaced FROM lessons WHERE {earlier} AND number >
+            (SELECT coalesce(max(number), 0) FROM lessons WHERE {earlier} AND NOT undone)
+            ORDER BY number LIMIT 1"""
+        (text,) = self._run(query, {"identity": identity, "number": number}).fetchone() or [None]
+        with stored_values():
+            return json.loads(text or "null")  # type: ignore[no-any-return]

@@ -1,0 +1,98 @@
+"""The private part of the ledger, which expires: lessons' tokens, their events, and queued mail."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from spamnb.ledger.database import stored_values
+
+
+class Tokens(NamedTuple):
+    """What it takes to learn or forget a message without its text."""
+
+    identity: bytes
+    words_only: bool
+    keys: bytes
+    facts: bytes | None = None
+    encoder: str | None = None
+    """The checksum of the encoder that made the vector."""
+    vector: bytes | None = None
+
+
+class LessonEvent(NamedTuple):
+    """What `log` shows of some lessons, and `undo` takes back together."""
+
+    kind: str
+    time: float
+    values: dict[str, Any]
+    """The keys of `log --json`."""
+    account: str = ""
+    explanation: dict[str, Any] | None = None
+    old_id: str | None = None
+    """The id that an earlier release gave it."""
+
+
+class Recent:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._run, self._run_each = database.execute, database.executemany
+
+    def add_tokens(self, tokens: Iterable[Tokens], time: float) -> None:
+        rows = ((*each, time) for each in tokens)
+        self._run_each("REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def tokens_of(self, identity: bytes, words_only: bool) -> Tokens | None:
+        query = "SELECT * FROM tokens WHERE identity = ? AND words_only = ?"
+        row = self._run(query, (identity, words_only)).fetchone()
+        return Tokens(*row[:-1]) if row else None
+
+    def add_event(self, event: LessonEvent) -> int:
+        """Add an event, and give its number. That is never one which a lesson has already had."""
+        query = """SELECT 1 + max(
+            (SELECT coalesce(max(event), 0) FROM lessons WHERE event NOT NULL),
+            (SELECT coalesce(max(number), 0) FROM events))"""
+        number: int = self._run(query).fetchone()[0]
+        self._run("INSERT INTO events VALUES (?, ?, ?)", (number, event.time, json.dumps(event)))
+        return number
+
+    def events(self, since: float) -> Iterator[tuple[int, LessonEvent]]:
+        rows = self._run("SELECT number, event FROM events WHERE time >= ?", (since,))
+        with stored_values():
+            yield from [(number, LessonEvent(*json.loads(text))) for number, text in rows]
+
+    def erase_text(self) -> None:
+        """Overwrite the senders, subjects and clues of all events."""
+        for number, event in self.events(since=-1):
+            blanks = dict.fromkeys(event.values.keys() & {"sender", "subject"}, "")
+            bare = event._replace(values=event.values | blanks, explanation=None)
+            self._run("UPDATE events SET event = ? WHERE number = ?", (json.dumps(bare), number))
+
+    def enqueue(self, number: int, raw: bytes) -> None:
+        """Hold the mail of the lesson with this number, until it has been tokenized."""
+        self._run("REPLACE INTO queue VALUES (?, ?)", (number, raw))
+
+    def queued(self) -> list[int]:
+        return [number for (number,) in self._run("SELECT number FROM queue ORDER BY number")]
+
+    def queued_bytes(self) -> int:
+        return int(self._run("SELECT total(length(raw)) FROM queue").fetchone()[0])
+
+    def dequeue(self, number: int) -> bytes:
+        """Take a message off the queue, as part of the transaction that stores its tokens."""
+        (raw,) = self._run("SELECT raw FROM queue WHERE number = ?", (number,)).fetchone()
+        self._run("DELETE FROM queue WHERE number = ?", (number,))
+        return bytes(raw)
+
+    def expire(
+        self, table: str, kept: Sequence[tuple[float, float]], applied: int, most: int
+    ) -> None:
+        """Delete `tokens` or `events` from outside these periods, unless their lesson still waits.
+
+        `applied` is the number of the model's last row. `most` is -1 for no limit.
+        """
+        column, own = ("identity", "identity") if table == "tokens" else ("event", "number")
+        is_kept = "".join(" OR time BETWEEN ? AND ?" for _ in kept)
+        waits = f"{own} IN (SELECT {column} FROM lessons WHERE number > ? AND {column} NOT NULL)"
+        query = f"SELECT rowid FROM {table} WHERE NOT ({waits} {is_kept}) LIMIT ?"
+        rows = self._run(query, (applied, *(time for pair in kept for time in pair), most))
+        self._run_each(f"DELETE FROM {table} WHERE rowid = ?", rows.fetchall())
