@@ -2,23 +2,29 @@
 
 import math
 import os
+import re
 import shlex
 import shutil
+import socket
+import struct
 import subprocess
 import time
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 from spamnb.classifying.deliveries import PROBE
 from spamnb.delivery import dovecot, per_user, postfix
 from spamnb.delivery.recipes import filter_command
-from spamnb.delivery.site import Site, find_program
+from spamnb.delivery.site import Site, find_program, output
 from spamnb.errors import SpamnbError
 from spamnb.kinds.counting import Counting
 from spamnb.meaning.source import WITHOUT_MEANING
 from spamnb.model.advice import advice
 from spamnb.model.model import Model
+from spamnb.server import milter
 
 _SECONDS_ALLOWED = 10  # Dovecot's limit, which is the shortest
+_A_STRANGER = "192.0.2.1"  # an address for examples, which is only looked up in Postfix's tables
 
 
 def check(
@@ -32,7 +38,7 @@ def check(
         loaded = Model.load(model)  # the filter reads too little to notice all damage
         remarks, started = advice(loaded), time.monotonic()
         if agent == "postfix":
-            _check_server()
+            _check_postfix()
         else:
             _check_filter(agent, filter_command(program, model), megabytes)
         seconds = time.monotonic() - started
@@ -111,13 +117,51 @@ def _check_learning(program: list[str], model: str, megabytes: float) -> None:
                 raise _too_little_memory("learning", megabytes)
 
 
-def _check_server() -> None:
-    if not (spamc := find_program("spamc")):
-        raise SpamnbError("spamc is not installed; Debian's package is `spamc`")
-    done = _run(shlex.join([spamc, "-x", "-U", postfix.SOCKET]), seconds=_SECONDS_ALLOWED)
-    if not (done.stdout.startswith(b"X-Spamnb: ") and done.stdout.endswith(PROBE)):
-        cure = "start it with `systemctl start spamnb`, and run this check as its user"
-        raise SpamnbError(f"spamnb does not answer on {postfix.SOCKET}; {cure}")
+def _check_postfix() -> None:
+    if not (services := postfix.incoming_services()):
+        raise SpamnbError("`postconf -M` shows no smtpd for incoming mail; set Postfix up first")
+    for service in services:
+        if service.setting("content_filter").startswith("spamnb:"):
+            cure = "take it out as CHANGELOG.md says for 3.0.0"
+            raise SpamnbError(f"the old content_filter can get forged mail signed; {cure}")
+        options, proxy = map(service.setting, ("receive_override_options", "smtpd_proxy_filter"))
+        if proxy or "no_milters" in options:
+            cause = "smtpd_proxy_filter" if proxy else "no_milters in receive_override_options"
+            raise SpamnbError(f"{service.name} shows its mail to no milter; take out {cause}")
+        _check_milters(service)
+
+
+def _check_milters(service: postfix.Service) -> None:
+    """Send a message to the service's milter, by the path that the service would take."""
+    maps = service.setting("smtpd_milter_maps").replace(",", " ").split()
+    for_strangers = maps and output("postmap", "-q", _A_STRANGER, *maps)
+    milters = for_strangers or service.setting("smtpd_milters")
+    queue = postfix.setting("queue_directory")
+    for name in reversed(re.findall(r"(?:unix|local):([^\s,{}]+)", milters)):
+        path = os.path.join(queue, name.lstrip("/") if service.is_chrooted else name)
+        if _is_our_milter(path):
+            owner = postfix.setting("mail_owner")
+            as_owner = f"setpriv --reuid {owner} --regid {owner} --init-groups test -w "
+            if os.geteuid() == 0 and _run(as_owner + shlex.quote(path)).returncode:
+                raise SpamnbError(f"Postfix cannot open {path}; serve with --group {owner}")
+            return
+    if "spamnb" in milters:
+        cure = "start it with `systemctl start spamnb`, and run this check as root"
+        raise SpamnbError(f"spamnb does not answer where {service.name} looks for it; {cure}")
+    name = "smtpd_milter_maps" if for_strangers else "smtpd_milters"
+    cure = f"add it to {name}, as `spamnb setup postfix` shows"
+    raise SpamnbError(f"mail that {service.name} takes in does not reach spamnb; {cure}")
+
+
+def _is_our_milter(path: str) -> bool:
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(_SECONDS_ALLOWED)
+        client.connect(path)
+        client.sendall(milter.packet(milter.NEGOTIATE, struct.pack("!III", *milter.OFFER)))
+        if client.recv(1000) == milter.agreement(*milter.OFFER):  # no other milter gets the probe
+            client.sendall(milter.packet(milter.END, PROBE))
+            return b"X-Spamnb\0" in client.recv(10_000)
+    return False
 
 
 def _run(

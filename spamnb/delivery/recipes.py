@@ -1,8 +1,4 @@
-"""The configurations that `spamnb setup` prints.
-
-They test for spam first, and never for ham: procmail reads the body of CRLF mail as header,
-so a forged verdict must not get spam past the rule that files it.
-"""
+"""The configurations that `spamnb setup` prints."""
 
 import os
 import re
@@ -33,16 +29,21 @@ SHELL=/bin/sh
 :0fw
 | {filter}
 
+# With the a flag, these rules apply only if the filter has worked. They look at the first field
+# alone, since procmail takes the body of mail with CRLF line ends for part of the header.
+:0a
+{{
 {rules}\
-# Unsure mail stays in the inbox, with a label that mail clients can show.
-:0fhw
-* ^X-Spamnb: unsure;
-| {label}
+  # Unsure mail that stays in the inbox gets a label that mail clients can show.
+  :0fhw
+  * ^^(From .*$)?X-Spamnb: unsure;
+  | {label}
+}}
 """
 _PROCMAIL_RULE = """\
-:0{lock}
-* ^X-Spamnb: {verdict};
-{folder}
+  :0{lock}
+  * ^^(From .*$)?X-Spamnb: {verdict};
+  {folder}
 
 """
 
@@ -57,7 +58,7 @@ exception {{
   xfilter {filter}
 
 {rules}\
-  # Unsure mail stays in the inbox, with a label that mail clients can show.
+  # Unsure mail that stays in the inbox gets a label that mail clients can show.
   if (/^X-Spamnb: unsure;/)
   {{
     xfilter {label}

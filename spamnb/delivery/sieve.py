@@ -19,17 +19,17 @@ if filter "spamnb" ["filter"] {{
 
 # ==> {folder}/learn-spam.sieve
 require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment", "imap4flags"];
-# What `spamnb sort` has filed is only a verdict, until the user has read it.
-if allof (hasflag "$SpamnbMoved", not hasflag "\\\\Seen") {{
-  stop;
-}}
 if environment :is "imap.mailbox" {junk} {{
+{unless_by_sort}
   pipe :copy "spamnb" ["learn", "--queue", "--spam", "--quiet"];
 }}
 
 # ==> {folder}/learn-ham.sieve
 require ["vnd.dovecot.pipe", "copy", "imapsieve", "environment"];
-require ["variables", "regex", "special-use"];
+require ["variables", "regex", "special-use", "imap4flags"];
+if environment :is "imap.cause" "COPY" {{
+{unless_by_sort}
+}}
 if environment :regex "imap.mailbox" "^(INBOX[./])?([^./]*).*$" {{
   set "mailbox" "${{0}}";
   set "top" "${{2}}";
@@ -56,6 +56,14 @@ if not anyof (
   pipe :copy "spamnb" ["learn", "--queue", "--ham", "--quiet"];
 }}
 """
+_UNLESS_BY_SORT = """\
+  # `spamnb sort` sets this keyword each time that it moves unread mail, which teaches nothing.
+  # The keyword is exchanged here, so that the user's next move of the message does teach.
+  if allof (hasflag "$SpamnbMoved", not hasflag "\\\\Seen") {
+    removeflag "$SpamnbMoved";
+    addflag "$SpamnbSorted";
+    stop;
+  }"""
 _RULE = """\
   if header :matches "X-Spamnb" "{verdict};*" {{
     fileinto :create {mailbox};
@@ -76,7 +84,11 @@ def scripts(folder: str, junk: str, class_folders: Mapping[str, str]) -> str:
             lines.append("   ")
         lines[-1] += f" {spelling},"
     return _SCRIPTS.format(
-        folder=folder, rules=rules, junk=quote(junk, '"'), names="\n".join(lines)[:-1]
+        folder=folder,
+        rules=rules,
+        junk=quote(junk, '"'),
+        names="\n".join(lines)[:-1],
+        unless_by_sort=_UNLESS_BY_SORT,
     )
 
 

@@ -47,18 +47,19 @@ def find_program(name: str) -> str | None:
 
 def survey(version: str | None = None) -> Site:
     """Describe the installed Dovecot. If another version is asked for, no settings are read."""
-    found = re.match(r"(\d+)\.(\d+)", _output("dovecot", "--version") or "")
+    found = re.match(r"(\d+)\.(\d+)", output("dovecot", "--version") or "")
     installed = found and VERSIONS[(int(found[1]), int(found[2])) >= (2, 4)]
     if not installed or version not in (None, installed):
         return Site(version or VERSIONS[0])
-    printed = _output("doveconf", "-n")
+    printed = output("doveconf", "-n")
     return Site(installed, None if printed is None else _settings(printed))
 
 
-def _output(name: str, option: str) -> str | None:
+def output(name: str, *options: str) -> str | None:
+    """Give what a mail server's program prints. None if it is missing or fails."""
     if program := find_program(name):
         with suppress(OSError, subprocess.SubprocessError):
-            done = subprocess.run([program, option], capture_output=True, timeout=30, check=True)
+            done = subprocess.run([program, *options], capture_output=True, timeout=30, check=True)
             return os.fsdecode(done.stdout)
     return None
 

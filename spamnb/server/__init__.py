@@ -1,1 +1,1 @@
-"""A server that speaks the protocol of SpamAssassin's spamd."""
+"""A server for the clients of SpamAssassin's spamd, and a milter for Postfix."""

@@ -1,4 +1,4 @@
-"""Answer each verb of the spamd protocol."""
+"""Answer each verb of the spamd protocol, and each message of the milter."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from spamnb.mail.stamp import HEADER, header_length, stamp
 from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
-from spamnb.server import protocol
+from spamnb.server import milter, protocol
 from spamnb.server.models import SharedModel, UserModels
 from spamnb.server.protocol import Refusal, Request, reply
 from spamnb.stores.reader import Mail
@@ -35,6 +35,27 @@ def points(result: Result, spam_above: float) -> float:
         (THRESHOLD, _MOST_POINTS) if result.verdict == SPAM else (-_MOST_POINTS, THRESHOLD - 0.1)
     )
     return min(max(unclipped, low), high)
+
+
+def _fields(result: Result, score: float) -> dict[str, str | None]:
+    """Give the header fields for a message. One without a value is only removed."""
+    is_spam = result.verdict == SPAM
+    status = f"{'Yes' if is_spam else 'No'}, score={score:.1f} required={THRESHOLD}"
+    return {
+        HEADER: result.header,
+        # spamass-milter takes even "NO" for spam.
+        "X-Spam-Flag": "YES" if is_spam else None,
+        # rspamd finds the tests by what follows them.
+        "X-Spam-Status": f"{status} tests={_symbol(result)} autolearn=disabled",
+        "X-Spam-Score": f"{score:.1f}",
+        "X-Spam-Level": "*" * min(int(score), 50),
+        # All others go: Haraka would adopt them as ours.
+        "X-Spam-": None,
+    }
+
+
+def _symbol(result: Result) -> str:
+    return f"SPAMNB_{result.verdict.upper().replace('-', '_')}"
 
 
 class Answerer:
@@ -68,8 +89,9 @@ class Answerer:
             raise Refusal(protocol.IO_ERROR, printable(str(error))) from None
 
     def _judge(self, request: Request, message: bytes) -> tuple[bytes, str]:
-        # A user has lists and a history of their own even before they have a model.
-        own = self._users.path(request.user) if self._users and request.user else None
+        # Anyone can make up a name, so only a known user gets a history of their own.
+        users = self._users
+        own = users.path(request.user) if users and users.knows(request.user) else None
         paths = [self.shared.path, own] if own else [self.shared.path]
         history, (model, trouble, choice) = History(paths[-1]), self._model_for(request.user)
         with deliveries.noting_failure(history):
@@ -78,10 +100,11 @@ class Answerer:
         if trouble:
             history.note_failure(FILTERING, trouble)
         score = points(result, model.verdict_rule(self._cutoffs).spam_above)
+        outcome = "; ".join(filter(None, [result.header, *scored.notes, trouble, choice]))
+        if request.verb == milter.VERB:
+            return milter.insertions(_fields(result, score)), outcome
         headers = {"Spam": f"{result.verdict == SPAM} ; {score:.1f} / {THRESHOLD}"}
-        body = self._body(request, message, model, result, score)
-        outcome = filter(None, [result.header, *scored.notes, trouble, choice])
-        return reply(request, headers, body), "; ".join(outcome)
+        return reply(request, headers, self._body(request, message, model, result, score)), outcome
 
     def _model_for(self, user: str) -> tuple[Model, str, str]:
         """Choose the user's own model if it can be read. Also give any error, and the choice."""
@@ -104,30 +127,16 @@ class Answerer:
     def _body(
         self, request: Request, message: bytes, model: Model, result: Result, score: float
     ) -> bytes | None:
-        is_spam = result.verdict == SPAM
-        symbol = f"SPAMNB_{result.verdict.upper().replace('-', '_')}"
         if request.verb == "CHECK":
             return None
         if request.verb == "SYMBOLS":
-            return symbol.encode()
-        if request.verb == "REPORT_IFSPAM" and not is_spam:
+            return _symbol(result).encode()
+        if request.verb == "REPORT_IFSPAM" and result.verdict != SPAM:
             return b""
         if request.verb.startswith("REPORT"):
             # Exim puts the report in a header, which must be ASCII.
             return self._report(message, model, result).encode("ascii", "backslashreplace")
-        status = f"{'Yes' if is_spam else 'No'}, score={score:.1f} required={THRESHOLD}"
-        fields = {
-            HEADER: result.header,
-            # spamass-milter takes even "NO" for spam.
-            "X-Spam-Flag": "YES" if is_spam else None,
-            # rspamd finds the tests by what follows them.
-            "X-Spam-Status": f"{status} tests={symbol} autolearn=disabled",
-            "X-Spam-Score": f"{score:.1f}",
-            "X-Spam-Level": "*" * min(int(score), 50),
-            # All others go: Haraka would adopt them as ours.
-            "X-Spam-": None,
-        }
-        stamped = stamp(message, fields)
+        stamped = stamp(message, _fields(result, score))
         return stamped if request.verb == "PROCESS" else stamped[: header_length(stamped)]
 
     def _tell(self, request: Request, message: bytes) -> tuple[bytes, str]:
@@ -164,4 +173,8 @@ class Answerer:
         if not user or os.path.realpath(path) == os.path.realpath(self.shared.path):
             text = "TELL cannot change the shared model; name a user, as with spamc -u"
             raise Refusal(protocol.NO_PERMISSION, text)
-        return None if mail.label == FORGET and not os.path.exists(path) else path
+        if mail.label == FORGET and not os.path.exists(path):
+            return None
+        if not self._users.has_room_for(user):
+            raise Refusal(protocol.NO_PERMISSION, "There are too many users; see --max-users")
+        return path

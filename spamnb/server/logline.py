@@ -2,25 +2,27 @@
 
 import json
 import re
+import time
 
 from spamnb.mail.stamp import header_length
-from spamnb.server.protocol import Request
+from spamnb.server.protocol import Request, Spool
 from spamnb.text import printable
 
-BYTES_SEARCHED = 64_000
+_BYTES_SEARCHED = 64_000
 _LONGEST_VALUE = 254  # as long as a mail address can be
 _MESSAGE_ID = re.compile(rb"(?im)^message-id[ \t]*+:(.*+(?>(?:\n[ \t].*+)*))")
 
 
-def message_id(opening: bytes) -> str:
+def message_id(message: Spool) -> str:
     """Find the Message-ID in a message's first bytes. Empty if there is none."""
+    opening = message.read(_BYTES_SEARCHED)
     found = _MESSAGE_ID.search(opening, 0, header_length(opening))
     return b" ".join(found[1].split()).decode(errors="surrogateescape") if found else ""
 
 
-def describe(request: Request, message_id: str, size: int, seconds: float, outcome: str) -> str:
+def describe(request: Request, message_id: str, size: int, started: float, outcome: str) -> str:
     return printable(
-        f"{request.verb} {size} bytes {1000 * seconds:.1f} ms: {outcome}; "
+        f"{request.verb} {size} bytes {1000 * (time.monotonic() - started):.1f} ms: {outcome}; "
         f"user={_quoted(request.user)}; message-id={_quoted(message_id)}"
     )
 

@@ -54,7 +54,7 @@ def file_name(user: str) -> str:
 class UserModels:
     """A folder with a model for each user, whose first lesson starts from the shared model."""
 
-    def __init__(self, folder: str, megabytes: int, shared: str) -> None:
+    def __init__(self, folder: str, megabytes: int, shared: str, most: int) -> None:
         try:
             os.makedirs(folder, 0o700, exist_ok=True)
             os.listdir(folder)
@@ -65,10 +65,21 @@ class UserModels:
             if os.path.islink(link := os.path.join(folder, STARTER)):
                 os.unlink(link)
             os.symlink(os.path.abspath(shared), link)
-        self._folder, self._loaded = folder, LoadedModels(megabytes)
+        self._folder, self._loaded, self._most = folder, LoadedModels(megabytes), most
 
     def path(self, user: str) -> str:
         return os.path.join(self._folder, file_name(user))
+
+    def knows(self, user: str) -> bool:
+        """Say whether the user has a model, or any of the files that go with one, such as lists."""
+        return bool(user) and (os.path.exists(self.path(user)) or file_name(user) in self._names())
+
+    def has_room_for(self, user: str) -> bool:
+        return self.knows(user) or len(self._names()) < self._most
+
+    def _names(self) -> set[str]:
+        files = os.listdir(self._folder) if os.path.isdir(self._folder) else []
+        return {name[: name.rindex(".npz") + 4].lstrip(".") for name in files if ".npz" in name}
 
     def current(self, user: str) -> Model | None:
         """Return the user's model as it is on disk now; None if they have none that can judge."""

@@ -43,6 +43,8 @@ class Request(NamedTuple):
     version: tuple[int, int]
     headers: dict[str, str]
     """Names and values in lower case."""
+    trace: bytes = b""
+    """The header fields that the mail server will put before the message."""
 
     @property
     def user(self) -> str:
@@ -109,12 +111,31 @@ def reply(request: Request, headers: Mapping[str, str], body: bytes | None = Non
     return "\r\n".join(lines).encode() + (body or b"")
 
 
-class RequestReader:
+class Reader:
+    """Receives a client's bytes until a deadline."""
+
     def __init__(self, connection: socket.socket, limits: Limits, stopping: Event) -> None:
         self._connection, self._limits, self._stopping = connection, limits, stopping
         self._deadline = time.monotonic() + limits.timeout
         self._buffer = bytearray()
-        self._head_left = _HEAD_BYTES
+
+    def _receive(self) -> bool:
+        """Add the next bytes to the buffer. Returns False at the end of the stream."""
+        while (left := self._deadline - time.monotonic()) > 0:
+            self._connection.settimeout(min(left, _STOPPING_TIMEOUT))
+            try:
+                data = self._connection.recv(_BLOCK)
+            except TimeoutError:
+                if self._stopping.is_set():
+                    raise Refusal(TEMPORARY, "The server is stopping") from None
+            else:
+                self._buffer += data
+                return bool(data)
+        raise Refusal(TIMEOUT, f"Timeout: no whole request in {self._limits.timeout} s")
+
+
+class RequestReader(Reader):
+    _head_left = _HEAD_BYTES
 
     def read_request(self) -> Request:
         """Read the request line and the headers."""
@@ -139,20 +160,6 @@ class RequestReader:
         blocks = self._body(headers.get("content-length"))
         for block in _decompressed(blocks) if "compress" in headers else blocks:
             message.add(block)
-
-    def _receive(self) -> bool:
-        """Add the next bytes to the buffer. Returns False at the end of the stream."""
-        while (left := self._deadline - time.monotonic()) > 0:
-            self._connection.settimeout(min(left, _STOPPING_TIMEOUT))
-            try:
-                data = self._connection.recv(_BLOCK)
-            except TimeoutError:
-                if self._stopping.is_set():
-                    raise Refusal(TEMPORARY, "The server is stopping") from None
-            else:
-                self._buffer += data
-                return bool(data)
-        raise Refusal(TIMEOUT, f"Timeout: no whole request in {self._limits.timeout} s")
 
     def _line(self) -> bytes:
         while (end := self._buffer.find(b"\n", 0, self._head_left)) < 0:

@@ -12,9 +12,9 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from spamnb.server import logline, protocol
+from spamnb.server import logline, milter, protocol
 from spamnb.server.answers import Answerer
 from spamnb.server.protocol import Limits, Refusal, Request, RequestReader, Spool, SpoolQuota
 
@@ -22,11 +22,13 @@ log = logging.getLogger(__name__)
 _STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT}
 _LINGER = 1.0  # seconds
 _LARGEST_MESSAGES_HELD = 8
+SPAMD, MILTER = "spamd", "milter"
+Listeners = dict[str, socket.socket]
+"""By the name of the protocol that each speaks."""
 
 
-def serve(listener: socket.socket, answerer: Answerer, limits: Limits, jobs: int) -> None:
+def serve(listeners: Listeners, answerer: Answerer, limits: Limits, jobs: int) -> None:
     """Run until SIGTERM or SIGINT, then finish the requests in hand."""
-    listener.setblocking(False)
     # Workers stop when this pipe closes, which also happens if the parent is killed.
     stop_reader, stop_writer = os.pipe()
     # The parent waits for these; workers inherit the block, and so never see them.
@@ -39,31 +41,31 @@ def serve(listener: socket.socket, answerer: Answerer, limits: Limits, jobs: int
         if os.fork() == 0:
             try:
                 os.close(stop_writer)
-                _Worker(listener, answerer, limits).run(stop_reader)
+                _Worker(listeners, answerer, limits).run(stop_reader)
             finally:
                 os._exit(0)
 
     for _ in range(jobs):
         start_worker()
-    address = listener.getsockname()
-    log.info(
-        "listening on %s", address if isinstance(address, str) else f"{address[0]}:{address[1]}"
-    )
+    for listener in listeners.values():
+        place = listener.getsockname()
+        log.info("listening on %s", place if isinstance(place, str) else f"{place[0]}:{place[1]}")
     while signal.sigwait(awaited) not in _STOP_SIGNALS:
         while os.waitpid(-1, os.WNOHANG)[0]:
             log.error("a worker died; starting another")
             time.sleep(0.1)  # one that dies at once must not spin the machine
             start_worker()
     os.close(stop_writer)
-    listener.close()
+    for listener in listeners.values():
+        listener.close()
     for _ in range(jobs):
         os.wait()
     log.info("stopped")
 
 
 class _Worker:
-    def __init__(self, listener: socket.socket, answerer: Answerer, limits: Limits) -> None:
-        self.listener, self.answerer, self.limits = listener, answerer, limits
+    def __init__(self, listeners: Listeners, answerer: Answerer, limits: Limits) -> None:
+        self.listeners, self.answerer, self.limits = listeners, answerer, limits
         self.free_slots = threading.Semaphore(limits.max_connections)
         self.stopping = threading.Event()
         self.quota = SpoolQuota(_LARGEST_MESSAGES_HELD * limits.max_size)
@@ -71,54 +73,64 @@ class _Worker:
 
     def run(self, stop_reader: int) -> None:
         with selectors.DefaultSelector() as selector:
-            selector.register(self.listener, selectors.EVENT_READ)
+            for name, listener in self.listeners.items():
+                listener.setblocking(False)
+                selector.register(listener, selectors.EVENT_READ, name)
             selector.register(stop_reader, selectors.EVENT_READ)
             while True:
-                ready = [key.fd for key, _ in selector.select(timeout=1)]
+                ready = {key.fd: key.data for key, _ in selector.select(timeout=1)}
                 if stop_reader in ready:
                     break
-                if ready:
-                    self.accept()
-                else:  # load a new model while nobody is waiting for it
+                for name in ready.values():
+                    self.accept(name)
+                if not ready:  # load a new model while nobody is waiting for it
                     self.executors["small"].submit(self.answerer.shared.current)
         self.stopping.set()
-        for _ in range(self.limits.max_connections):  # clients that had already connected
-            if not self.accept():
-                break
-        self.listener.close()
+        for name, listener in self.listeners.items():
+            for _ in range(self.limits.max_connections):  # clients that had already connected
+                if not self.accept(name):
+                    break
+            listener.close()
         for _ in range(self.limits.max_connections):  # each is free once its client is done
             self.free_slots.acquire()
 
-    def accept(self) -> bool:
+    def accept(self, protocol_name: str) -> bool:
         try:
-            connection, _ = self.listener.accept()
+            connection, _ = self.listeners[protocol_name].accept()
         except BlockingIOError:  # another worker was quicker
             return False
         except OSError as error:
             log.error("cannot accept a connection: %s", error.strerror)
             time.sleep(0.1)
             return False
-        if not self.start_thread(connection):
+        if not self.start_thread(connection, protocol_name):
             refusal = Refusal(protocol.TEMPORARY, "Too many connections")
             log.info("refused: %s", refusal)
             with connection, suppress(OSError):
                 connection.setblocking(False)
-                connection.send(refusal.reply)
+                connection.send(refusal.reply if protocol_name == SPAMD else b"")
                 connection.recv(1 << 16)  # unread input would turn the close into a reset
         return True
 
-    def start_thread(self, connection: socket.socket) -> bool:
+    def start_thread(self, connection: socket.socket, protocol_name: str) -> bool:
         """Give the connection a new thread, if there is a slot. A pool's idle ones keep memory."""
         if not self.free_slots.acquire(blocking=False):
             return False
         try:
-            threading.Thread(target=self.handle, args=[connection]).start()
+            threading.Thread(target=self.handle, args=[connection, protocol_name]).start()
         except RuntimeError:  # the system's limit on threads is lower than ours
             self.free_slots.release()
             return False
         return True
 
-    def handle(self, connection: socket.socket) -> None:
+    def handle(self, connection: socket.socket, protocol_name: str) -> None:
+        try:
+            (self.talk_milter if protocol_name == MILTER else self.talk_spamd)(connection)
+        finally:
+            _drain_and_close(connection)
+            self.free_slots.release()
+
+    def talk_spamd(self, connection: socket.socket) -> None:
         started = time.monotonic()
         request, message_id, outcome = Request("-", (0, 0), {}), "", ""
         spool = Spool(self.quota, self.limits.max_size)
@@ -129,10 +141,8 @@ class _Worker:
                 try:
                     reader.read_message(request, spool)
                 finally:  # a message that is cut short is the likeliest to be looked for
-                    message_id = logline.message_id(spool.read(logline.BYTES_SEARCHED))
-                size = "small" if spool.size <= protocol.SMALL_BYTES else "large"
-                executor = self.executors["lessons" if request.verb == "TELL" else size]
-                outcome = executor.submit(self.answer, request, spool).result()
+                    message_id = logline.message_id(spool)
+                outcome = self.answer_in_turn(request, spool)
             except Refusal as refusal:
                 outcome = f"refused: {refusal}"
                 spool.replace(refusal.reply)
@@ -143,16 +153,44 @@ class _Worker:
         except OSError as error:
             outcome += f" (connection lost: {error.strerror or 'timeout'})"
         finally:
-            seconds = time.monotonic() - started
-            log.info(logline.describe(request, message_id, spool.size, seconds, outcome))
+            log.info(logline.describe(request, message_id, spool.size, started, outcome))
             spool.close()
-            _drain_and_close(connection)
-            self.free_slots.release()
+
+    def talk_milter(self, connection: socket.socket) -> None:
+        session = milter.Session(connection, self.limits, self.stopping)
+        try:
+            session.negotiate()
+            while True:
+                with closing(Spool(self.quota, self.limits.max_size)) as spool:
+                    if request := session.read_message(spool):
+                        self.stamp(session, request, spool)
+                        if self.stopping.is_set():
+                            return
+        except EOFError:
+            pass
+        except (Refusal, OSError) as error:
+            log.info("a milter connection ended: %s", error)
+
+    def stamp(self, session: milter.Session, request: Request, spool: Spool) -> None:
+        started, message_id, insertions = time.monotonic(), logline.message_id(spool), b""
+        try:
+            if session.refusal:
+                raise session.refusal
+            outcome, insertions = self.answer_in_turn(request, spool), spool.read()
+        except Refusal as refusal:
+            outcome = f"unfiltered: {refusal}"
+        log.info(logline.describe(request, message_id, spool.size, started, outcome))
+        session.finish(insertions)
+
+    def answer_in_turn(self, request: Request, spool: Spool) -> str:
+        size = "small" if spool.size <= protocol.SMALL_BYTES else "large"
+        executor = self.executors["lessons" if request.verb == "TELL" else size]
+        return executor.submit(self.answer, request, spool).result()
 
     def answer(self, request: Request, spool: Spool) -> str:
         """Replace the spooled message with the reply, and return the outcome for the log."""
         try:
-            reply, outcome = self.answerer.answer(request, spool.read())
+            reply, outcome = self.answerer.answer(request, request.trace + spool.read())
         except Refusal:
             raise
         except Exception as error:  # its text might quote the mail

@@ -58,6 +58,17 @@ def test_without_a_model_mail_is_delivered_intact(agent, inbox, tmp_path):
 
 
 @pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+def test_good_mail_that_quotes_our_header_stays_in_the_inbox(agent, model, inbox, tmp_path):
+    quoted = b"X-Spamnb: spam; probability=0.9987\n"
+    crlf = (HAM_MAIL + quoted).replace(b"\n", b"\r\n")
+    recipe = process("setup", agent).stdout
+    deliver(agent, recipe, tmp_path, crlf, quoted + HAM_MAIL)
+    model.unlink()
+    deliver(agent, recipe, tmp_path, crlf, quoted + HAM_MAIL)
+    assert len(stored(inbox)) == 4
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
 def test_without_a_maildir_spam_goes_to_an_mbox(agent, model, tmp_path):
     # maildrop writes its own `From ` line.
     envelope = b"From a@example.org Tue Mar  4 09:15:00 2025\n" * (agent == "procmail")
@@ -81,8 +92,8 @@ def test_an_extra_class_is_filed_beside_junk_and_spam_comes_first(agent, inbox, 
 @pytest.mark.parametrize(
     ("agent", "junk", "rule"),
     [
-        ("procmail", "Spam", ":0:\n* ^X-Spamnb: receipts;\nReceipts\n"),
-        ("procmail", "/mail/a.b/Junk/", ":0\n* ^X-Spamnb: receipts;\n/mail/a.b/Receipts/\n"),
+        ("procmail", "Spam", "X-Spamnb: receipts;\n  Receipts\n"),
+        ("procmail", "/mail/a.b/Junk/", "X-Spamnb: receipts;\n  /mail/a.b/Receipts/\n"),
         ("dovecot", "INBOX.Spam", 'fileinto :create "INBOX.Receipts";'),
         ("dovecot", "INBOX/Spam", 'fileinto :create "INBOX/Receipts";'),
     ],

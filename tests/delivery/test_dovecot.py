@@ -62,8 +62,8 @@ def test_dovecot_files_marks_learns_and_survives(junk, dovecot):
         assert send_first(dovecot, imap, "MOVE", junk, "INBOX") == {"ham": 31, "spam": 30}
 
         dovecot.model.unlink()
-        dovecot.deliver(SPAM_MAIL)
-        assert contents(imap, "INBOX")[-1] == (False, SPAM_MAIL)
+        dovecot.deliver(stamped := classifier.filter(SPAM_MAIL))
+        assert contents(imap, "INBOX")[-1] == (False, stamped)
 
 
 def test_an_extra_class_is_filed_and_new_folders_are_subscribed(dovecot, cli):
@@ -223,11 +223,22 @@ def test_the_history_of_everyones_filter_has_no_text(dovecot, cli):
     assert (event["verdict"], event["sender"], event["subject"]) == ("spam", "", "")
 
 
-def test_a_move_by_sort_teaches_nothing(dovecot):
+def test_a_move_by_sort_teaches_nothing_and_the_users_next_move_does(dovecot):
     dovecot.install()
+
+    def move(source, target, flags=None):
+        imap.select(source)
+        if flags:
+            imap.store("1", "+FLAGS", f"({flags})")
+        counts = send_first(dovecot, imap, "MOVE", source, target)
+        return counts["ham"] - 30, counts["spam"] - 30
+
     with dovecot.running() as imap:
-        dovecot.deliver(HAM_MAIL)
-        for flag, spam in (("$SpamnbMoved", 30), ("\\Seen", 31)):
-            imap.select("INBOX")
-            imap.store("1", "+FLAGS", flag)
-            assert send_first(dovecot, imap, "COPY", "INBOX", "Junk") == {"ham": 30, "spam": spam}
+        dovecot.deliver(SPAM_MAIL)
+        assert move("Junk", "INBOX", "$SpamnbMoved") == (0, 0)
+        assert move("INBOX", "Junk", "$SpamnbMoved") == (0, 0)
+        assert move("Junk", "INBOX") == (1, 0)
+        imap.select("INBOX")
+        assert b"$SpamnbSorted" in imap.fetch("1", "FLAGS")[1][0]
+        # A `sort` that works in the Maildir itself leaves a keyword that Sieve has not seen.
+        assert move("INBOX", "Junk", r"$SpamnbMoved \Seen") == (0, 1)

@@ -16,7 +16,7 @@ import spamnb
 from spamnb.delivery import postfix
 from tests.delivery.per_user import install
 from tests.delivery.servers import free_port, is_listening, parts_of
-from tests.support import A_HAM, A_SPAM, program, wait_until
+from tests.support import A_HAM, A_SPAM, UNSURE, program, wait_until
 
 MAIN = """
 compatibility_level = 3.6
@@ -29,6 +29,9 @@ mydestination =
 inet_interfaces = 127.0.0.1
 inet_protocols = ipv4
 smtpd_peername_lookup = no
+mynetworks = 127.0.0.0/8
+smtpd_authorized_xclient_hosts = 127.0.0.1
+postscreen_cache_map =
 default_transport = error
 alias_maps =
 virtual_mailbox_domains = example.org
@@ -39,9 +42,10 @@ virtual_uid_maps = static:{user.pw_uid}
 virtual_gid_maps = static:{user.pw_gid}
 """
 MASTER = """
-127.0.0.1:{port} inet n - n - - smtpd
+127.0.0.1:{port} inet n - n - 1 postscreen
+smtpd pass - - y - - smtpd
 pickup unix n - n 60 1 pickup
-cleanup unix n - n - 0 cleanup
+cleanup unix n - y - 0 cleanup
 qmgr unix n - n 300 1 qmgr
 rewrite unix - - n - - trivial-rewrite
 bounce unix - - n - 0 bounce
@@ -53,6 +57,17 @@ retry unix - - n - - error
 virtual unix - n n - - virtual
 anvil unix - - n - 1 anvil
 postlog unix-dgram n - n - 1 postlogd
+"""
+# With its own file of keys, OpenDKIM asks no name server.
+OPENDKIM = """
+Background no
+Socket inet:{port}@127.0.0.1
+Domain example.org
+Selector test
+KeyFile {home}/key
+RequireSafeKeys no
+TestPublicKeys /dev/null
+AlwaysAddARHeader yes
 """
 
 
@@ -78,10 +93,14 @@ class Postfix:
         environment = {"PATH": "/usr/sbin:/usr/bin:/bin"}
         subprocess.run(["unshare", "--mount", "sh", "-ec", script], env=environment, check=True)
 
-    def deliver(self, raw, sender="a@example.net"):
-        """Gives the message as stored, without Postfix's own fields."""
-        with smtplib.SMTP("127.0.0.1", self.port, "client.example.net") as client:
-            client.sendmail(sender, ["ann@example.org"], raw.replace(b"\n", b"\r\n"))
+    def deliver(self, raw, sender="a@example.net", client="NAME=out.example.net ADDR=192.0.2.1"):
+        with smtplib.SMTP("127.0.0.1", self.port, "client.example.net") as smtp:
+            assert smtp.docmd("XCLIENT", client)[0] == 220
+            smtp.sendmail(sender, ["ann@example.org"], raw.replace(b"\n", b"\r\n"))
+        return self.stored()
+
+    def stored(self):
+        """Takes the message that is on its way out of the mailboxes."""
         wait_until(lambda: len(list(self.home.glob("mail/*/new/*"))) >= 2, "delivery")
         wait_until(lambda: not list(self.home.glob("queue/active/*")), "the queue to empty")
         stored = sorted(self.home.glob("mail/*/new/*"))
@@ -103,17 +122,36 @@ def site(trained):
 
 
 @pytest.fixture
-def running(site, spamnb_program, monkeypatch):
-    program("spamc")
+def signing(site):
+    """OpenDKIM, set up as most guides do."""
+    port, settings = free_port(), site.home / "opendkim.conf"
+    subprocess.run([program("openssl"), "genrsa", "-out", site.home / "key", "1024"], check=True)
+    settings.write_text(OPENDKIM.format(home=site.home, port=port))
+    site.run(f"postconf smtpd_milters=inet:127.0.0.1:{port} 'non_smtpd_milters=$smtpd_milters'")
+    with subprocess.Popen([program("opendkim"), "-x", settings]) as opendkim:
+        try:
+            wait_until(lambda: is_listening(port), "OpenDKIM")
+            yield site
+        finally:
+            opendkim.kill()  # it takes seconds to notice a gentler signal
+
+
+@pytest.fixture
+def running(signing, spamnb_program, monkeypatch):
+    site = signing
+    monkeypatch.setenv("MAIL_CONFIG", f"{site.home}/etc")
     monkeypatch.setattr(postfix, "SOCKET", f"{site.home}/own/socket")
-    unit, commands = parts_of(postfix.recipe(spamnb_program, str(site.model))).values()
-    commands = re.sub("systemctl .*|postfix reload", "", commands)
-    site.run(commands.replace("smtp/inet", f"127.0.0.1:{site.port}/inet") + "postfix start")
-    serve, user = (re.search(f"{key}=(.*)", unit)[1] for key in ("ExecStart", "User"))
+    site.follow_recipe = lambda: site.run(
+        re.sub("systemctl .*|postfix reload", "", parts(spamnb_program, site)["commands"])
+    )
+    site.follow_recipe()
+    site.run("postfix start")
+    unit = dict(re.findall(r"(\w+)=(.*)", next(iter(parts(spamnb_program, site).values()))))
+    account = {"user": unit["User"], "extra_groups": [unit["SupplementaryGroups"]]}
     try:
-        with subprocess.Popen(shlex.split(serve), user=user, cwd="/") as site.server:
+        with subprocess.Popen(shlex.split(unit["ExecStart"]), cwd="/", **account) as site.server:
             try:
-                wait_until(lambda: os.path.exists(postfix.SOCKET), "spamnb")
+                wait_until(lambda: os.path.exists(f"{site.home}/queue/spamnb/milter"), "spamnb")
                 wait_until(lambda: is_listening(site.port), "Postfix")
                 yield site
             finally:
@@ -122,33 +160,85 @@ def running(site, spamnb_program, monkeypatch):
         site.run("postfix stop")
 
 
+def parts(spamnb_program, site):
+    return parts_of(postfix.recipe(spamnb_program, str(site.model)))
+
+
 def verdicts(stored):
     return re.findall(rb"(?im)^X-Spam(?:nb|-Flag|-Virus) *: (\w+)", stored)
 
 
-def test_postfix_marks_mail_and_delivers_it_while_spamnb_is_down(running, cli):
+def test_the_printed_set_up_from_start_to_stop(running, cli):
+    """The steps share one Postfix, which takes seconds to start."""
+
+    def check():
+        return cli("setup", "postfix", "--check", "-m", running.model)
+
+    mail_is_marked_as_it_would_be_once_stored(running)
+    only_the_sites_own_mail_is_signed_and_it_is_passed_over(running)
+    check_fails_if_incoming_mail_would_not_reach_spamnb(running, check)
+
+    running.server.terminate()
+    running.server.wait()
+    stored = running.deliver(spam := A_SPAM.read_bytes())
+    assert verdicts(stored) == []
+    assert stored.partition(b"\n\n")[2] == spam.partition(b"\n\n")[2]
+    check().assert_refused("does not answer")
+
+
+def mail_is_marked_as_it_would_be_once_stored(running):
     ham = A_HAM.read_bytes() + b".\n.. after a lone dot, and 8 bits: \xc3\xa9\n"
     spam, forged = A_SPAM.read_bytes(), b"X-Spamnb: ham;\nX-Spam-Flag: NO\nX-Spam-Virus: no\n"
     for raw, sender, expected in [
         (ham, "a@example.net", [b"ham"]),
         (spam, "", [b"spam", b"YES"]),
-        (forged + spam, '"a b"@example.net', [b"spam", b"YES"]),
+        (forged + b"x-spamnb : ham;\n more\n" + spam, '"a b"@example.net', [b"spam", b"YES"]),
         (b"X-Spam-Flag: YES\n" + ham, "a@example.net", [b"ham"]),
     ]:
         stored = running.deliver(raw, f"<{sender}>")
         assert verdicts(stored) == expected
         assert stored.startswith(f"Return-Path: <{sender}>".encode())
         assert stored.partition(b"\n\n")[2] == raw.partition(b"\n\n")[2]
-    assert cli("setup", "postfix", "--check", "-m", running.model).status == 0
-    spamnb.learn(spam, "ham", running.model)
-    assert verdicts(running.deliver(spam)) == [b"ham"]
 
-    running.server.terminate()
-    running.server.wait()
-    stored = running.deliver(spam)
-    assert verdicts(stored) == []
-    assert stored.partition(b"\n\n")[2] == spam.partition(b"\n\n")[2]
-    cli("setup", "postfix", "--check", "-m", running.model).assert_refused("does not answer")
+    # A model that has learned this site's own fields shows whether the milter knows them too.
+    clients = "NAME=out.example.net ADDR=192.0.2.1", "NAME=[UNAVAILABLE] ADDR=192.0.2.9"
+    for client, label, raw in zip(clients, ("ham", "spam"), (ham, spam), strict=True):
+        spamnb.learn(running.deliver(raw, client=client), label, running.model)
+    for client in clients:
+        stored = running.deliver(UNSURE, client=client)
+        assert f"X-Spamnb: {spamnb.load(running.model).classify(stored).header}".encode() in stored
+
+
+def only_the_sites_own_mail_is_signed_and_it_is_passed_over(running):
+    from_boss = b"From: boss@example.org\nSubject: Pay this\n\nToday, please.\n"
+    stored = running.deliver(from_boss)
+    assert (len(verdicts(stored)) > 0, b"DKIM-Signature" in stored) == (True, False)
+    (running.home / "own.eml").write_bytes(from_boss)
+    running.run(f"sendmail ann@example.org < {running.home}/own.eml")
+    stored = running.stored()
+    assert (verdicts(stored), b"DKIM-Signature" in stored) == ([], True)
+    assert verdicts(running.deliver(from_boss, client="ADDR=192.0.2.1 LOGIN=ann")) == []
+
+
+def check_fails_if_incoming_mail_would_not_reach_spamnb(running, check):
+    assert check().status == 0
+    socket = running.home / "queue" / "spamnb" / "milter"
+    for setting, words in [
+        (f"smtpd_milters=unix:{socket}", "does not answer"),  # not there, after the chroot
+        ("smtpd_milter_maps=static:DISABLE", "smtpd_milter_maps"),
+        ("receive_override_options=no_milters", "no_milters"),
+        ("content_filter=spamnb:dummy", "forged"),
+        ("smtpd_milters=", "does not reach"),
+    ]:
+        running.run(f"postconf -P smtpd/pass/{setting}")
+        check().assert_refused(words)
+        if setting != "smtpd_milters=":
+            running.run(f"postconf -PX smtpd/pass/{setting.partition('=')[0]}")
+    running.follow_recipe()
+    assert check().status == 0
+    assert postfix.setting("smtpd_milters").count("spamnb") == 1
+    socket.chmod(0o600)
+    check().assert_refused("--group postfix")
 
 
 def test_each_maildir_that_postfix_fills_is_sorted_with_no_change_to_postfix(site, spamnb_program):

@@ -18,6 +18,7 @@ class Server:
     def __init__(self, folder, *options, **popen):
         self.path, self.log = str(folder / "socket"), folder / "log"
         where = [] if "--port" in options else ["--socket", self.path]
+        options = [str(each).replace("{folder}", str(folder)) for each in options]
         with open(self.log, "wb") as log:
             self.process = subprocess.Popen(
                 [*COMMAND, "serve", "-j", "2", *where, *options], stderr=log, **popen

@@ -47,8 +47,9 @@ def test_the_owners_own_socket_reports_what_explain_shows(serve, cli):
 
 def test_each_user_has_a_history_and_the_shared_one_has_no_text(serve, cli, model, tmp_path):
     server, alices = serve("--user-models", tmp_path / "users"), tmp_path / "users" / "alice.npz"
+    cli("allow", "ann@friend.example", "-m", alices)
     server.send(request("CHECK", SPAM_MAIL, "User: alice\r\n"))
-    server.send(request("PROCESS", A_HAM.read_bytes()))
+    server.send(request("PROCESS", A_HAM.read_bytes(), "User: invented\r\n"))
     (own,), (shared,) = (cli("log", "--json", "-m", path).json_lines() for path in (alices, model))
     assert (own["verdict"], bool(own["subject"])) == ("spam", True)
     assert (shared["verdict"], shared["sender"], shared["subject"]) == ("ham", "", "")

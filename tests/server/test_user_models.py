@@ -162,6 +162,19 @@ def test_no_user_starts_from_an_unusable_shared_model(harm, server, users, model
     assert models_in(users) == []
 
 
+def test_clients_cannot_make_files_for_invented_users_without_bound(serve, users):
+    server = serve("--user-models", users, "--max-users", "2")
+    before = set(users.iterdir())
+    assert calls_it_spam(server, "invented")
+    assert set(users.iterdir()) == before
+    assert teach(server, "alice")
+    assert teach(server, "alice.npz.lock")
+    refusal = server.send(request("TELL", SPAM_MAIL, "User: carol\r\n" + TELL_HAM))
+    assert refusal == b"SPAMD/1.0 77 There are too many users; see --max-users\r\n"
+    assert not list(users.glob("*carol*"))
+    assert teach(server, "alice", "spam")
+
+
 def test_a_folder_that_cannot_be_used_is_refused_at_the_start(cli, model, tmp_path):
     start = "serve", "--socket", tmp_path / "socket", "--user-models"
     cli(*start, model).assert_refused("--user-models")
@@ -169,7 +182,7 @@ def test_a_folder_that_cannot_be_used_is_refused_at_the_start(cli, model, tmp_pa
 
 
 def test_memory_is_bounded_and_a_user_in_steady_use_stays_loaded(trained, users):
-    models = UserModels(str(users), 1, str(trained))
+    models = UserModels(str(users), 1, str(trained), 100)
     for number in range(61):
         shutil.copy(trained, users / f"{number}.npz")
     steady = models.current("0")
