@@ -52,8 +52,8 @@ def classify_with_class(
     Each item is a source, a result and that probability, which is None for spam and unsure.
     """
     for chunk, batch in extract_all(mails, model.settings.needs, jobs):
-        scores = model.log_scores(model.vocabulary.features_of(batch))
-        results = model.results_of(scores, cutoffs, batch.notes)
+        scores = model.log_scores(features := model.vocabulary.features_of(batch))
+        results = model.results_of(scores, features.mail_kinds, cutoffs, batch.notes)
         scores[:, 1] = -np.inf
         for mail, result, row in zip(chunk, results, scores, strict=True):
             if result.verdict in (SPAM, UNSURE):

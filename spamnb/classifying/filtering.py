@@ -1,18 +1,18 @@
 """Classify one message in a fresh process: no NumPy, and no time spent on the model's size."""
 
 import math
-import struct
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from spamnb.mail.message import ParsedMessage
-from spamnb.model.lookup import CLASSES, TOKENS, ModelFile, NeedsFullReader
+from spamnb.model import care
+from spamnb.model.lookup import CLASSES, FIRST_WITH_RECORDS, TOKENS, ModelFile, NeedsFullReader
 from spamnb.score import tokens, total
-from spamnb.score.facts import LEVELS
+from spamnb.score.facts import FACTS, LEVELS
 from spamnb.score.observed import Comparison, Observed, TokenSums
 from spamnb.score.total import Curve
-from spamnb.score.verdict import LABEL_BITS, Cutoffs, Result, Tuning, VerdictRule
+from spamnb.score.verdict import LABEL_BITS, Caution, Cutoffs, Result, Tuning, VerdictRule, sides
 from spamnb.sections import SECTIONS
 from spamnb.tokens import tokenizer
 from spamnb.tokens.runs import sections_by_key
@@ -57,18 +57,28 @@ def _by_lookup(raw: bytes, model: ModelFile, cutoffs: Cutoffs) -> Result:
     comparison = Comparison.of_spam(counted, unselected, settings["alpha"])
     counts = ((sections[key], spam, wanted) for key, _, (wanted, spam) in known)
     observed = _with_tokens(comparison, counts)
+    curve, messages = Curve(*model.numbers("curves", "d")[:2]), model.numbers("messages", "q")
+    caution = Caution()
     if not settings["words_only"]:
-        rows = list(struct.iter_unpack("<2q", model.whole("fact_counts")))
+        rows, levels = model.pairs("fact_counts"), fact_levels(message)
         by_fact = [rows[at : at + LEVELS] for at in range(0, len(rows), LEVELS)]
-        observed = observed._replace(facts=fact_levels(message), fact_counts=by_fact)
-    curve = Curve(*model.numbers("curves", "d")[:2])
+        observed = observed._replace(facts=levels, fact_counts=by_fact)
+        whole = sides(messages)[0], counted[0]
+        caution = care.caution(levels[FACTS], _kind_counts(model, whole), whole, curve.slope)
     log_odds = curve.trusted_log_odds(total.score(observed), comparison)
     rival = 0
     if len(classes) > 2:
         rival = _likeliest_class(model, {token.column: sections[token.key] for token in known})
     policy = Tuning(**model.meta["tuning"]).applied(total.POLICY)
-    rule = VerdictRule(policy, classes, model.numbers("messages", "q"), cutoffs)
-    return rule.result(log_odds, rival, rival, message.notes)
+    rule = VerdictRule(policy, classes, messages, cutoffs)
+    return rule.result(log_odds, rival, rival, message.notes, caution)
+
+
+def _kind_counts(model: ModelFile, whole: care.Tally) -> Sequence[care.Tally]:
+    if model.meta["version"] > FIRST_WITH_RECORDS:
+        return model.pairs("kind_counts")
+    found = {key: wanted for key, _, (wanted, _) in model.find(TOKENS, care.telling_keys(), 2)}
+    return care.estimated_kinds(whole, found, model.meta["settings"]["max_features"])
 
 
 def _likeliest_class(model: ModelFile, sections: Mapping[int, int]) -> int:

@@ -96,6 +96,8 @@ def describe_cutoffs(model: Model) -> str:
         why = f"following the mail, to lose {lose:g}% of ham"
     elif lose is not None:
         why += f"; --lose {lose:g} has no effect, as this model keeps no scores"
+    if model.verdict_rule(Cutoffs()).takes_care:
+        why += "; higher for kinds of mail that it hardly knows"
     return f"spam above {spam}, ham up to {ham} ({why})"
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spamnb.score.facts import FACTS, UNKNOWN
 from spamnb.sections import FIELDS, TEXT
 
 Floats = NDArray[np.float64]
@@ -66,7 +67,7 @@ class Features(NamedTuple):
     vectors: NDArray[np.int8] | None = None
     """From a sentence encoder, if there is one."""
     facts: NDArray[np.int8] | None = None
-    """The level of each fact about the sender, if the rows are mail."""
+    """The level of each fact about the sender, then the kind of mail, if the rows are mail."""
 
     @classmethod
     def of(
@@ -92,6 +93,13 @@ class Features(NamedTuple):
     @property
     def widths(self) -> list[int]:
         return [block.shape[1] for block in (self.tokens, self.continuous, self.categorical)]
+
+    @property
+    def mail_kinds(self) -> list[int]:
+        """Each row's kind of mail, or UNKNOWN. Lessons that an earlier release kept have none."""
+        if self.facts is None or self.facts.shape[1] <= FACTS:
+            return [UNKNOWN] * self.tokens.shape[0]
+        return list(self.facts[:, FACTS].tolist())
 
     def take(self, rows: Bools) -> "Features":
         """Only these messages."""

@@ -12,12 +12,13 @@ from spamnb.kinds.counting import Counting, learning_order
 from spamnb.kinds.sparse_counts import SparseCounts
 from spamnb.meaning.density import Densities
 from spamnb.score import facts, meaning, tokens, total
-from spamnb.score.calibration import NO_SCORE, Sample, Side, varied
+from spamnb.score.calibration import NO_SCORE, Sample, Side
 from spamnb.score.constants import ALPHA, SLOPE
 from spamnb.score.counting import Counted, decide
 from spamnb.score.observed import Comparison, Observed, TokenSums
 from spamnb.score.total import Curve
 from spamnb.score.verdict import logit, sides
+from spamnb.score.youth import varied
 from spamnb.sections import SECTIONS
 
 
@@ -30,13 +31,18 @@ class Calibrated(Counting):
     default_alpha = ALPHA
     policy = total.POLICY
     takes_meaning = True
-    learned = ("messages", "counts", "side_sizes", "unselected", "class_sizes", "fact_counts")
+    learned = (
+        "messages", "counts", "side_sizes", "unselected", "class_sizes", "fact_counts",
+        "kind_counts",
+    )  # fmt: skip
 
     side_sizes: Ints
     unselected: Ints
     """How many lessons of each side are counted; and of those, how many whatever their score."""
     fact_counts: Ints
     """Those lessons by fact about the sender, level and side."""
+    kind_counts: Ints
+    """For each kind of mail, its wanted lessons, and how many of them are counted."""
     by_class: SparseCounts
     class_sizes: Ints
     """The tokens and the lessons of each wanted class; nothing unless there are extra classes."""
@@ -62,6 +68,7 @@ class Calibrated(Counting):
         self.side_sizes, self.unselected = np.zeros((2, 2), np.int64)
         self.by_class = SparseCounts.empty()
         self.fact_counts = np.zeros((facts.FACTS, facts.LEVELS, 2), np.int64)
+        self.kind_counts = np.zeros((facts.MAIL_KINDS, 2), np.int64)
 
     def fit_all(self, features: Features, labels: Ints, classes: int) -> None:
         self.start(features.tokens.shape[1], classes)
@@ -69,7 +76,7 @@ class Calibrated(Counting):
         scores, counted = np.zeros((2, len(order)))
         for at, row in enumerate(order):
             scores[at], counted[at] = self.assess(rows[row], labels[row], self.policy.cutoffs)
-            self.tally(labels[row], counted[at], +1)
+            self.tally(labels[row], counted[at], facts.UNKNOWN, +1)
             if counted[at]:
                 self.count(rows[row], labels[[row]], +1)
         if classes > 2:
@@ -99,8 +106,10 @@ class Calibrated(Counting):
         counted = decide(message, len(entries.row), score, label == 1, at_cutoffs)
         return score if comparison.trust == 1 else NO_SCORE, counted
 
-    def tally(self, label: int, counted: int, sign: int) -> None:
-        super().tally(label, counted, sign)
+    def tally(self, label: int, counted: int, mail_kind: int, sign: int) -> None:
+        super().tally(label, counted, mail_kind, sign)
+        if label != 1 and mail_kind != facts.UNKNOWN:
+            self.kind_counts[mail_kind] += sign, sign * (counted != Counted.NO)
         self.side_sizes[int(label == 1)] += sign * (counted != Counted.NO)
         self.unselected[int(label == 1)] += sign * (counted == Counted.UNSELECTED)
 
@@ -108,7 +117,7 @@ class Calibrated(Counting):
         side = (labels == 1).astype(np.intp)
         super().count(features, side, sign)
         if features.facts is not None:
-            rows, told = np.nonzero(features.facts != facts.UNKNOWN)
+            rows, told = np.nonzero(features.facts[:, : facts.FACTS] != facts.UNKNOWN)
             np.add.at(self.fact_counts, (told, features.facts[rows, told], side[rows]), sign)
 
     def count_in_classes(self, tokens: Entries, labels: Ints, sign: int) -> None:
@@ -119,6 +128,11 @@ class Calibrated(Counting):
     @property
     def counted(self) -> Ints:
         return self.side_sizes
+
+    @property
+    def wanted(self) -> tuple[int, int]:
+        """The lessons of wanted mail, and how many of them are counted."""
+        return sides(self.messages.tolist())[0], int(self.side_sizes[0])
 
     def seen(self) -> Ints:
         wanted, spam = self.counts.T
@@ -205,7 +219,7 @@ class Calibrated(Counting):
         weights = _shares(self.comparison, entries, seen[:, 1], seen[:, 0])
         blocks = [Contributions("tokens", entries.column, weights, seen)]
         if features.facts is not None:
-            told = np.flatnonzero(features.facts[0] != facts.UNKNOWN)
+            told = np.flatnonzero(features.facts[0, : facts.FACTS] != facts.UNKNOWN)
             each = map(facts.weigh, observed.fact_counts, features.facts[0].tolist())
             alike = self.fact_counts[told, features.facts[0, told]]
             blocks.append(Contributions("facts", told, np.array(list(each))[told], alike))

@@ -70,7 +70,7 @@ class Counting(Kind):
         """Give a new lesson's held-out score, and say whether it is to be counted."""
         return NO_SCORE, Counted.UNSELECTED
 
-    def tally(self, label: int, counted: int, sign: int) -> None:
+    def tally(self, label: int, counted: int, mail_kind: int, sign: int) -> None:
         """Add or subtract one lesson in the numbers of messages."""
         self.messages[label] += sign
 

@@ -1,6 +1,7 @@
 """Forecast a model's mistakes on new mail, from the held-out scores of its lessons."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from spamnb.kinds.arrays import Bools, Floats
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.model.model import Model
-from spamnb.score.verdict import Cutoffs, logit
+from spamnb.score.verdict import Cutoffs, Policy, logit
 
 _ENOUGH_CASES = 10  # with fewer, the truth may well be twice or half the count
 _Z = 1.96
@@ -47,18 +48,28 @@ class Rate(NamedTuple):
         return f"{low} to {high}%" if self.cases else f"under {high}%"
 
 
+class HeldOut(NamedTuple):
+    """One side's recent lessons, each as it was scored before it was learned."""
+
+    log_odds: Floats
+    caution: Floats
+    """How far the default spam cut-off now rises for its kind of mail."""
+
+
 class Forecast(NamedTuple):
     ham_lost: Rate
     spam_missed: Rate
     unsure: Rate
 
     @classmethod
-    def at(cls, ham: Floats, spam: Floats, cutoffs: tuple[float, float]) -> "Forecast":
-        """Count the mistakes among these log odds, at a spam and a ham cut-off."""
-        spam_above, ham_up_to = map(logit, cutoffs)
-        both = np.concatenate([ham, spam])
-        unsure = (both > ham_up_to) & (both <= spam_above)
-        return cls(Rate.of(ham > spam_above), Rate.of(spam <= spam_above), Rate.of(unsure))
+    def at(cls, ham: HeldOut, spam: HeldOut, policy: Policy) -> "Forecast":
+        """Count the mistakes that this policy's cut-offs would make."""
+        spam_above, ham_up_to = map(logit, policy.cutoffs)
+        lost, caught = (
+            side.log_odds > spam_above + policy.takes_care * side.caution for side in (ham, spam)
+        )
+        unsure = (np.r_[ham.log_odds, spam.log_odds] > ham_up_to) & ~np.r_[lost, caught]
+        return cls(Rate.of(lost), Rate.of(~caught), Rate.of(unsure))
 
     def as_json(self) -> dict[str, object]:
         """Each rate in percent, and under NAME_range its interval."""
@@ -81,17 +92,20 @@ def is_fair(model: Model) -> bool:
     )
 
 
-def sample_log_odds(model: Model) -> tuple[Floats, Floats]:
-    """The held-out log odds of recent ham, and of recent spam. Empty without a fair sample."""
-    if not (isinstance(model.kind, Calibrated) and is_fair(model)):
-        return np.empty(0), np.empty(0)
+def held_out(model: Model) -> Iterator[HeldOut]:
+    """The recent ham, and then the recent spam, of a model of the default kind."""
     sample, curve = model.calibration()
-    return curve.log_odds(sample.ham.recent().scores), curve.log_odds(sample.spam.recent().scores)
+    for side, own in zip((sample.ham, sample.spam), model.lessons.sides, strict=True):
+        rows = side.recent_rows()
+        cautions = model.cautions(model.lessons.mail_kinds[own][rows].tolist())
+        yield HeldOut(curve.log_odds(side.scores[rows]), np.array([c.log_odds for c in cautions]))
 
 
 def forecast(model: Model) -> Forecast | None:
     """The mistakes to expect at the model's own cut-offs; None if it cannot tell."""
-    ham, spam = sample_log_odds(model)
-    if model.verdict_rule(Cutoffs()).shortage or not (len(ham) and len(spam)):
+    if not (isinstance(model.kind, Calibrated) and is_fair(model)):
         return None
-    return Forecast.at(ham, spam, model.cutoffs)
+    ham, spam = held_out(model)
+    if model.verdict_rule(Cutoffs()).shortage or not (len(ham.log_odds) and len(spam.log_odds)):
+        return None
+    return Forecast.at(ham, spam, model.tuning.applied(model.kind.policy))

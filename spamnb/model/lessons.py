@@ -33,7 +33,10 @@ RECORD = np.dtype(
         ("corrected", "?"),  # whether the model had given it another verdict
         ("score", "f4"),  # held out: taken just before it was learned, and without meaning
         ("meaning", "f4"),  # what meaning adds to that
-        ("facts", f"V{FACTS}"),  # a byte for each: see `Lessons.facts`
+        (
+            "facts",
+            f"V{FACTS + 1}",
+        ),  # a byte for each, and for its kind of mail: see `Lessons.facts`
         ("columns", "i4"),  # how many entries it has in `Lessons.columns`
         ("vector", "i2"),  # and in `Lessons.vectors`
     ]
@@ -84,8 +87,12 @@ class Lessons(NamedTuple):
 
     @property
     def facts(self) -> NDArray[np.int8]:
-        """Each lesson's level of each fact about its sender, as a view that can be written to."""
+        """Each lesson's level of each fact about its sender, then its kind, as a writable view."""
         return self.records["facts"][:, None].view(np.int8)
+
+    @property
+    def mail_kinds(self) -> NDArray[np.int8]:
+        return self.facts[:, FACTS]
 
     @property
     def counted(self) -> Bools:

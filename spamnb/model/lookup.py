@@ -14,7 +14,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 FORMAT = "spamnb"
-VERSION = 4
+VERSION = 5
+FIRST_WITH_RECORDS = 4
+"""The oldest format that has today's arrays of counts, and so can be read in place."""
 OLDER_LESSONS_TIME = 1.0
 """Of what `learn` taught a model before format 4: later than training, and before any new act."""
 INDEX_STRIDE = 256
@@ -59,7 +61,10 @@ class ModelFile:
         try:
             self._members = dict(self._directory())
             self.meta: dict[str, Any] = json.loads(self.whole("meta"))
-            usual = self.meta["format"] == FORMAT and self.meta["version"] == VERSION
+            usual = (
+                self.meta["format"] == FORMAT
+                and FIRST_WITH_RECORDS <= self.meta["version"] <= VERSION
+            )
         except (OSError, ValueError, KeyError, TypeError, struct.error) as error:
             raise NeedsFullReader from error
         if not usual or sys.byteorder != "little":
@@ -107,6 +112,10 @@ class ModelFile:
     def numbers(self, name: str, code: str) -> list[Any]:
         """Read a small array, given the `struct` code of its type."""
         return [number for (number,) in struct.iter_unpack(code, self.whole(name))]
+
+    def pairs(self, name: str) -> list[tuple[int, int]]:
+        """Read a small array of whole numbers, two at a time."""
+        return list(struct.iter_unpack("<2q", self.whole(name)))
 
     def find(self, table: Table, keys: Iterable[int], width: int) -> Iterator[TableRow]:
         """Look the keys up in a table with `width` counts for each. Absent keys are passed over."""

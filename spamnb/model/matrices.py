@@ -26,10 +26,13 @@ from spamnb.score.facts import UNKNOWN
 from spamnb.stores.reader import Mail
 from spamnb.text import printable
 from spamnb.tokens import tokenizer
+from spamnb.tokens.mail_kinds import MAIL_KINDS
 from spamnb.tokens.origins import about
 from spamnb.tokens.sender_facts import FACTS
 
 _VOCABULARY_SETTINGS = ("min_count", "max_features", "words_only")
+_SENDER_COLUMNS = {name: list(levels) for name, levels in FACTS.items()}
+_SENDER_COLUMNS["kind"] = list(map(", ".join, MAIL_KINDS))
 
 
 def write_folder(corpus: Corpus, settings: Settings, folder: Path) -> int:
@@ -54,7 +57,7 @@ def write_folder(corpus: Corpus, settings: Settings, folder: Path) -> int:
         )
         _write_table(folder / "messages.tsv", ("source", "label", "digest"), messages)
         _write_table(folder / "traits.tsv", CONTINUOUS + CATEGORICAL, _trait_rows(features))
-        _write_table(folder / "senders.tsv", list(FACTS), _sender_rows(corpus))
+        _write_table(folder / "senders.tsv", list(_SENDER_COLUMNS), _sender_rows(corpus))
         with create_private(folder / "settings.json") as file:
             file.write(json.dumps({"tokenizer": tokenizer.VERSION, **described}).encode() + b"\n")
     except OSError as error:
@@ -69,19 +72,20 @@ def _trait_rows(features: Features) -> Iterator[list[str]]:
 
 
 def _sender_rows(corpus: Corpus) -> Iterator[list[str]]:
-    """Each message's facts. A fact that was not told is an empty cell."""
-    names = [[*levels, ""] for levels in FACTS.values()]  # the last is for UNKNOWN, which is -1
+    """Each message's facts and kind. A fact that was not told is an empty cell."""
+    names = [[*levels, ""] for levels in _SENDER_COLUMNS.values()]  # UNKNOWN is -1, so the last
     for batch, _ in corpus.batches():
-        facts = np.full((batch.size, len(FACTS)), UNKNOWN) if batch.facts is None else batch.facts
+        facts = np.full((batch.size, len(names)), UNKNOWN) if batch.facts is None else batch.facts
         for levels in facts:
             yield [own[level] for own, level in zip(names, levels, strict=True)]
 
 
 def _read_senders(path: Path) -> NDArray[np.int8]:
-    table = _read_table(path)
+    """Release 2.0.0 wrote fewer columns. The others are then unknown."""
+    columns = _SENDER_COLUMNS.items()
     facts = [
-        [[*levels].index(row[name]) if row[name] else UNKNOWN for name, levels in FACTS.items()]
-        for row in table
+        [levels.index(row[name]) if row.get(name) else UNKNOWN for name, levels in columns]
+        for row in _read_table(path)
     ]
     return np.array(facts, np.int8)
 

@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from spamnb.kinds.arrays import Bools
+from spamnb.corpus.vocabulary import Vocabulary
+from spamnb.kinds.arrays import Bools, Ints
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.kind import Kind
 from spamnb.kinds.sparse_counts import SparseCounts
+from spamnb.model import care
 from spamnb.model.archive import Arrays
 from spamnb.model.lessons import RECORD, Lessons, new_records
-from spamnb.model.lookup import OLDER_LESSONS_TIME, VERSION
+from spamnb.model.lookup import FIRST_WITH_RECORDS, OLDER_LESSONS_TIME, VERSION
+from spamnb.model.settings import Settings
 from spamnb.score import facts
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.constants import FEWEST_LESSONS
 from spamnb.score.counting import Counted
+from spamnb.score.verdict import sides
 
 NO_LONGER_KEPT = frozenset(["lesson_tokens"])
 """Formats 2 and 3 kept some lessons' words together. They are not even read."""
@@ -21,13 +25,18 @@ _FOR_EACH_LESSON = {
     2: "digests labels sizes tokenizers taught scores scored vector_sizes",
     3: "digests labels sizes tokenizers taught scores scored vector_sizes facts sources",
     4: "records",
+    5: "records",
 }
 _OF_THE_DEFAULT_KIND = {
     1: ["messages", "counts", "curve"],
     2: ["messages", "counts", "curve"],
     3: ["messages", "counts", "curve", "class_cells", "class_counts"],
-    4: [*Calibrated.learned, "curves", "class_cells", "class_counts"],
+    4: [*{*Calibrated.learned} - {"kind_counts"}, "curves", "class_cells", "class_counts"],
+    5: [*Calibrated.learned, "curves", "class_cells", "class_counts"],
 }
+_OLDER_FACTS = 8  # before the relay's name, and with no kind of mail after them
+_OLDER_FIELDS = [("facts", f"V{_OLDER_FACTS}") if f[0] == "facts" else f for f in RECORD.descr]
+_RECORDS = {4: np.dtype(_OLDER_FIELDS), 5: RECORD}
 _COPY = 1  # format 3's source of a lesson whose text many others repeat
 
 
@@ -45,17 +54,32 @@ def are_whole(arrays: Arrays, version: int, kind: Kind, classes: int) -> bool:
         arrays["messages"].shape == (classes,)
         and ("counts" not in arrays or arrays["counts"].shape == counts_shape)
         and len({arrays[name].shape[:1] for name in of_lessons}) == 1
-        and (version < VERSION or arrays["lesson_records"].dtype == RECORD)
+        and (version not in _RECORDS or arrays["lesson_records"].dtype == _RECORDS[version])
     )
 
 
-def migrate(arrays: Arrays, version: int, kind: Kind) -> None:
-    """Change the arrays in place. The caller fits the curves."""
-    if version < VERSION:
+def migrate(arrays: Arrays, version: int, kind: Kind, settings: Settings) -> None:
+    """Change the arrays in place. Before format 4 there are no curves, so the caller fits them."""
+    if version < FIRST_WITH_RECORDS:
         lessons = _lessons(arrays, version)
         if isinstance(kind, Calibrated):
             arrays |= _default_kind(arrays, version, lessons).arrays()
         arrays |= lessons.arrays()
+    elif version == FIRST_WITH_RECORDS:
+        arrays["lesson_records"] = arrays["lesson_records"].astype(RECORD)
+        Lessons(arrays["lesson_records"]).facts[:, _OLDER_FACTS:] = facts.UNKNOWN
+    if version < VERSION and isinstance(kind, Calibrated):
+        more_facts = facts.FACTS - len(arrays["fact_counts"])
+        arrays["fact_counts"] = np.pad(arrays["fact_counts"], [(0, more_facts), (0, 0), (0, 0)])
+        arrays["kind_counts"] = _kind_counts(arrays, settings)
+
+
+def _kind_counts(arrays: Arrays, settings: Settings) -> Ints:
+    columns = Vocabulary(arrays["keys"]).columns_of(np.array(care.telling_keys(), np.uint64))
+    known = columns[columns >= 0]
+    wanted = zip(arrays["keys"][known].tolist(), arrays["counts"][known, 0].tolist(), strict=True)
+    whole = sides(arrays["messages"].tolist())[0], int(arrays["side_sizes"][0])
+    return np.array(care.estimated_kinds(whole, dict(wanted), settings.max_features), np.int64)
 
 
 def _lessons(arrays: Arrays, version: int) -> Lessons:
@@ -64,7 +88,7 @@ def _lessons(arrays: Arrays, version: int) -> Lessons:
     records["label"], records["columns"] = arrays["lesson_labels"], arrays["lesson_sizes"]
     records["number"], records["counted"] = np.arange(len(records)), Counted.UNSELECTED
     records["tokenizer"] = arrays.get("lesson_tokenizers", 1)
-    Lessons(records).facts[:] = arrays.get("lesson_facts", facts.UNKNOWN)
+    Lessons(records).facts[:, :_OLDER_FACTS] = arrays.get("lesson_facts", facts.UNKNOWN)
     if version == 1:
         return Lessons(records, arrays["lesson_columns"])
     records["time"] = OLDER_LESSONS_TIME * arrays["lesson_taught"]
@@ -86,7 +110,7 @@ def _default_kind(arrays: Arrays, version: int, lessons: Lessons) -> Calibrated:
     for side, own in enumerate(lessons.sides):
         if version == 3:
             _discount_copies(kind, side, own, own & (arrays["lesson_sources"] == _COPY), lessons)
-        levels = lessons.facts[own & lessons.counted]
+        levels = lessons.facts[own & lessons.counted, : facts.FACTS]
         kind.side_sizes[side] = kind.unselected[side] = len(levels)
         rows, told = np.nonzero(levels != facts.UNKNOWN)
         np.add.at(kind.fact_counts[:, :, side], (told, levels[rows, told]), 1)

@@ -18,15 +18,15 @@ from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.counting import Counting
 from spamnb.kinds.kind import Kind
 from spamnb.meaning.density import Densities
-from spamnb.model import archive, atomic
+from spamnb.model import archive, atomic, care
 from spamnb.model.lessons import FORGET, NO_LABEL, ONLY_FOR_LEARNING, Act, Lessons
-from spamnb.model.lookup import VERSION
+from spamnb.model.lookup import FIRST_WITH_RECORDS
 from spamnb.model.migration import NO_LONGER_KEPT, are_whole, migrate
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.calibration import Sample
 from spamnb.score.constants import MEANING_SPREAD
 from spamnb.score.total import Curve
-from spamnb.score.verdict import Cutoffs, Result, Tuning, VerdictRule, probability
+from spamnb.score.verdict import Caution, Cutoffs, Result, Tuning, VerdictRule, probability
 from spamnb.stores.reader import Mail
 from spamnb.tokens import tokenizer
 
@@ -127,7 +127,15 @@ class Model:
         self, features: Features, cutoffs: Cutoffs, notes: list[tuple[str, ...]] | None = None
     ) -> list[Result]:
         """Score each row, and give its verdict."""
-        return self.results_of(self.log_scores(features), cutoffs, notes)
+        return self.results_of(self.log_scores(features), features.mail_kinds, cutoffs, notes)
+
+    def cautions(self, mail_kinds: Sequence[int]) -> list[Caution]:
+        """How far the default spam cut-off rises for mail of each of these kinds."""
+        if not isinstance(kind := self.kind, Calibrated) or self.settings.words_only:
+            return [Caution()] * len(mail_kinds)
+        model = kind.kind_counts.tolist(), kind.wanted, kind.curve.slope
+        by_kind = {each: care.caution(each, *model) for each in set(mail_kinds)}
+        return [by_kind[each] for each in mail_kinds]
 
     def log_scores(self, features: Features) -> Floats:
         """Each row's log score for each class; even odds while the kind cannot give any."""
@@ -138,7 +146,11 @@ class Model:
         return scores
 
     def results_of(
-        self, scores: Floats, cutoffs: Cutoffs, notes: list[tuple[str, ...]] | None = None
+        self,
+        scores: Floats,
+        mail_kinds: Sequence[int],
+        cutoffs: Cutoffs,
+        notes: list[tuple[str, ...]] | None = None,
     ) -> list[Result]:
         """Turn log scores into verdicts."""
         rule, rows = self.verdict_rule(cutoffs), len(scores)
@@ -146,7 +158,7 @@ class Model:
         others[:, 1] = -np.inf
         log_odds = scores[:, 1] - log_sum_exp(others)
         columns = log_odds.tolist(), scores.argmax(axis=1).tolist(), others.argmax(axis=1).tolist()
-        return list(map(rule.result, *columns, notes or [()] * rows))
+        return list(map(rule.result, *columns, notes or [()] * rows, self.cautions(mail_kinds)))
 
     def write(self, path: str, keep_old_as: str | None = None) -> None:
         """Save the model atomically. Call with the writers' lock held."""
@@ -171,12 +183,12 @@ class Model:
         kind = settings.new_kind()
         if not are_whole(arrays, meta["version"], kind, len(classes)):
             raise archive.damaged(path)
-        migrate(arrays, meta["version"], kind)
+        migrate(arrays, meta["version"], kind, settings)
         kind.restore(arrays)
         vocabulary = Vocabulary(arrays["keys"])
         model = cls(settings, classes, vocabulary, kind, Lessons.from_arrays(arrays), tuning)
         model.last_row = meta.get("last_row", 0)
-        if meta["version"] < VERSION:
+        if meta["version"] < FIRST_WITH_RECORDS:
             model.refit()
         model.recall_vectors()
         return model

@@ -62,7 +62,7 @@ class Recorder:
             score, counted = kind.assess(one, label, self._cutoffs)
             number = self._first_number + len(self._acts)
             act = act._replace(number=number, counted=int(counted or act.counted), score=score)
-        kind.tally(label, act.counted, +1)
+        kind.tally(label, act.counted, one.mail_kinds[0], +1)
         if act.counted:
             kind.count(one, np.array([label]), +1)
         kept = Lessons().columns
@@ -89,7 +89,7 @@ class Recorder:
         added = Lessons(records, np.concatenate(self._columns))
         for row, facts in enumerate(self._facts):
             if facts is not None:
-                added.facts[row] = facts[0]
+                added.facts[row, : facts.shape[1]] = facts[0]
         vectors.add_lessons(self._model, added, self._vectors)
         _count_in_classes(self._model, corpus, rows, added, +1)
 
@@ -101,8 +101,9 @@ def take_out(model: Model, corpus: Corpus, rows: Ints, places: Ints) -> None:
     kind, old = _kind(model), model.lessons.take(places)
     for features, labels in _as_counted(model, corpus, rows, old, old.counted):
         kind.count(features, labels, -1)
-    for label, counted in old.records[["label", "counted"]][old.labels != NO_LABEL].tolist():
-        kind.tally(label, counted, -1)
+    tallied = np.column_stack([old.labels, old.records["counted"], old.mail_kinds])
+    for label, counted, mail_kind in tallied[old.labels != NO_LABEL].tolist():
+        kind.tally(label, counted, mail_kind, -1)
     kind.limit_counts()
     _count_in_classes(model, corpus, rows, old, -1)
     model.lessons = model.lessons.without(places)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from spamnb.score import constants as c
 from spamnb.score.total import Curve
 from spamnb.score.verdict import logit
+from spamnb.score.youth import margin, varied, youth
 
 NO_SCORE = math.inf
 """Stands for the held-out score of a lesson that came before there were scores."""
@@ -26,18 +27,11 @@ class Side(NamedTuple):
     counted: NDArray[np.bool]
     """For each that has a record, oldest first."""
 
-    def recent(self) -> "Side":
+    def recent_rows(self) -> NDArray[np.intp]:
         """The newer half of those with a score, by counted lessons, so that no flood fills it."""
         scored = np.flatnonzero(self.scores != NO_SCORE)
         counted = np.flatnonzero(self.counted[scored])
-        rows = scored[counted[len(counted) // 2] if len(counted) else 0 :]
-        size = varied(len(rows), int(self.counted[rows].sum()))
-        return Side(size, self.scores[rows], self.counted[rows])
-
-
-def varied(lessons: int, counted: int) -> int:
-    """How many lessons are more than repetition, given how many of them are counted."""
-    return min(lessons, c.STANDS_FOR * counted)
+        return scored[counted[len(counted) // 2] if len(counted) else 0 :]
 
 
 class Sample(NamedTuple):
@@ -53,16 +47,15 @@ class Sample(NamedTuple):
     def threshold(self, loss: float) -> float:
         """Estimate the score above which this share of ham lies, within cautious bounds."""
         ham, spam = max(self.ham.size, 1), max(self.spam.size, 1)
-        youth = min(2 * c.FIRST_LESSONS / (c.FIRST_LESSONS + ham), 1) ** 3
         stricter = c.USUAL_EXCESS * math.log(c.USUAL_LOSS / loss)
-        floor = c.LOWEST_THRESHOLD + c.YOUNG_MARGIN * youth + stricter
+        floor = c.LOWEST_THRESHOLD + margin(ham) + stricter
         scores = self._ordinary_ham()
         estimate = _tail_estimate(scores, loss)
         if len(scores) < c.TAIL:
             estimate = max(estimate, c.USUAL_ESTIMATE + stricter)
         estimate = min(estimate, c.HIGHEST_ESTIMATE + stricter)
         imbalance = spam / ham * math.sqrt(self.size_ratio)  # R makes up for only a part of it
-        lopsided = c.LOPSIDED_MARGIN * youth * max(math.log(imbalance), 0)
+        lopsided = c.LOPSIDED_MARGIN * youth(ham) * max(math.log(imbalance), 0)
         return self.spread * (floor + c.TAIL_SHARE * max(estimate - floor, 0) + lopsided)
 
     def curve(self) -> Curve:
@@ -77,9 +70,9 @@ class Sample(NamedTuple):
 
     def _ordinary_ham(self) -> NDArray[np.float64]:
         """The recent scores, highest first, less misfiled ham. Those past the size are repeats."""
-        recent = self.ham.recent()
-        scores = np.sort(recent.scores)[::-1] / self.spread
-        return scores[scores < c.MISFILED][: recent.size]
+        rows = self.ham.recent_rows()
+        scores = np.sort(self.ham.scores[rows])[::-1] / self.spread
+        return scores[scores < c.MISFILED][: varied(len(rows), int(self.ham.counted[rows].sum()))]
 
 
 def _tail_estimate(descending: NDArray[np.float64], loss: float) -> float:

@@ -58,7 +58,10 @@ HIGHEST_ESTIMATE = 2.2
 MISFILED = 2.5
 """Ham that scores higher is misfiled, or no cut-off could save it."""
 YOUNG_MARGIN = 1.2
-"""A young model's scores spread more widely than its few ham can show."""
+"""A young model's scores spread more widely than its few ham can show. So do the scores of a
+kind of mail that has few wanted lessons, however old the model is."""
+UNMET_MARGIN = 1.0
+"""Added for a kind with no wanted lesson, whose every token seems spam's. Ten lessons end it."""
 LOPSIDED_MARGIN = 0.85
 """They spread wider still, for each factor of e by which it has more spam than ham."""
 TAIL = 20

@@ -8,8 +8,10 @@ from spamnb.score.observed import Number, Observed
 
 UNKNOWN = -1
 """The level of a fact that cannot be told. It is not counted, and is no evidence."""
-FACTS, LEVELS = 8, 4
+FACTS, LEVELS = 9, 4
 """How many facts a model counts, and the most levels that one has."""
+MAIL_KINDS = 36
+"""How many kinds of mail it counts. In a message's row of levels, its kind follows the facts."""
 
 
 def evidence(message: Observed) -> Number:

@@ -10,7 +10,11 @@ from spamnb.score.observed import Comparison, Number, Observed
 from spamnb.score.verdict import Policy
 
 POLICY = Policy(
-    (SPAM_CUTOFF, HAM_CUTOFF), FEWEST_LESSONS, takes_likeliest=False, needs_both_sides=False
+    (SPAM_CUTOFF, HAM_CUTOFF),
+    FEWEST_LESSONS,
+    takes_likeliest=False,
+    needs_both_sides=False,
+    takes_care=True,
 )
 
 

@@ -22,6 +22,15 @@ class Policy(NamedTuple):
     """The likeliest class wins, unless cut-offs are given."""
     needs_both_sides: bool = True
     """Whether it cannot score while ham or spam is empty, since the odds would be infinite."""
+    takes_care: bool = False
+    """Whether the spam cut-off rises for an unfamiliar kind of mail. A fixed one does not."""
+
+
+class Caution(NamedTuple):
+    """How far the default spam cut-off rises for one message, and why."""
+
+    log_odds: float = 0.0
+    reason: str = ""
 
 
 class Result(NamedTuple):
@@ -36,6 +45,10 @@ class Result(NamedTuple):
     """Limits that the message exceeded, and training that the model lacks."""
     too_young: bool = False
     """Whether it is unsure only because the model has too few lessons to give any verdict."""
+    spam_cutoff: float = 0.5
+    """The probability above which this message would be spam."""
+    caution: str = ""
+    """If that lies above the model's usual cut-off, a sentence that says why."""
 
     @property
     def header(self) -> str:
@@ -76,7 +89,8 @@ class Tuning(NamedTuple):
         for cutoffs in (Cutoffs(ham=self.ham_cutoff), Cutoffs(spam=self.spam_cutoff)):
             if cutoffs != Cutoffs():
                 policy = policy._replace(cutoffs=cutoffs.resolve(policy), takes_likeliest=False)
-        return policy
+        is_fixed = self.spam_cutoff is not None and self.lose is None
+        return policy._replace(takes_care=policy.takes_care and not is_fixed)
 
 
 class VerdictRule:
@@ -86,22 +100,34 @@ class VerdictRule:
         self, policy: Policy, classes: Sequence[str], messages: Sequence[int], cutoffs: Cutoffs
     ) -> None:
         self.classes = classes
-        self.spam_above, self.ham_up_to = map(logit, cutoffs.resolve(policy))
+        self.spam_cutoff, self.ham_cutoff = cutoffs.resolve(policy)
+        self.takes_care = policy.takes_care and cutoffs.spam is None
         self.takes_likeliest = policy.takes_likeliest and cutoffs == Cutoffs()
         self.shortage = _shortage(policy.fewest_messages, messages)
         self.cannot_score = policy.needs_both_sides and not all(sides(messages))
 
-    def result(self, log_odds: float, likeliest: int, rival: int, notes: tuple[str, ...]) -> Result:
+    def result(
+        self, log_odds: float, likeliest: int, rival: int, notes: tuple[str, ...], caution: Caution
+    ) -> Result:
         """Give one message its verdict. `rival` is the likeliest class other than spam."""
+        spam_above, cutoff, why = logit(self.spam_cutoff), self.spam_cutoff, ""
+        if self.takes_care and caution.log_odds and not self.shortage:
+            usual, spam_above = spam_above, spam_above + caution.log_odds
+            cutoff = probability(spam_above)
+            why = (
+                f"the spam cut-off is raised from log odds {usual:+.2f} to {spam_above:+.2f}, "
+                f"because {caution.reason}"
+            )
         if self.shortage:
             verdict, notes = UNSURE, (*notes, self.shortage)
         elif self.takes_likeliest:
             verdict = self.classes[likeliest]
-        elif log_odds > self.spam_above:
+        elif log_odds > spam_above:
             verdict = SPAM
         else:
-            verdict = self.classes[rival] if log_odds <= self.ham_up_to else UNSURE
-        return Result(verdict, probability(log_odds), log_odds, notes, bool(self.shortage))
+            verdict = self.classes[rival] if log_odds <= logit(self.ham_cutoff) else UNSURE
+        too_young = bool(self.shortage)
+        return Result(verdict, probability(log_odds), log_odds, notes, too_young, cutoff, why)
 
 
 def sides(counts: Sequence[int]) -> tuple[int, int]:

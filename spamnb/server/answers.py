@@ -10,7 +10,7 @@ from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, header_length, stamp
 from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
-from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, logit
 from spamnb.server import milter, protocol
 from spamnb.server.models import SharedModel, UserModels
 from spamnb.server.protocol import Refusal, Request, reply
@@ -23,13 +23,14 @@ _MOST_POINTS = 99.9
 log = logging.getLogger(__name__)
 
 
-def points(result: Result, spam_above: float) -> float:
+def points(result: Result) -> float:
     """Convert a result to points: 5 at the spam cut-off, and one more for each unit of log odds.
 
     Some clients trust the word and others the number, so rounding never crosses the threshold.
     """
     if isinstance(result, ListedResult):
         return _MOST_POINTS if result.verdict == SPAM else -_MOST_POINTS
+    spam_above = logit(result.spam_cutoff)
     unclipped = round(THRESHOLD + result.log_odds - spam_above, 1) or 0.0  # never "-0.0"
     low, high = (
         (THRESHOLD, _MOST_POINTS) if result.verdict == SPAM else (-_MOST_POINTS, THRESHOLD - 0.1)
@@ -99,7 +100,7 @@ class Answerer:
             result = deliveries.decide(scored, message, paths)
         if trouble:
             history.note_failure(FILTERING, trouble)
-        score = points(result, model.verdict_rule(self._cutoffs).spam_above)
+        score = points(result)
         outcome = "; ".join(filter(None, [result.header, *scored.notes, trouble, choice]))
         if request.verb == milter.VERB:
             return milter.insertions(_fields(result, score)), outcome

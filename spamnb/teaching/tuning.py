@@ -9,7 +9,7 @@ from spamnb.errors import SpamnbError
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.meaning.source import Source
 from spamnb.model.archive import missing
-from spamnb.model.forecast import Forecast, is_fair, sample_log_odds
+from spamnb.model.forecast import Forecast, held_out, is_fair
 from spamnb.model.model import Model
 from spamnb.score.constants import USUAL_LOSS
 from spamnb.score.verdict import Cutoffs, Tuning
@@ -44,29 +44,30 @@ def costs(model: Model) -> Costs:
     if not is_fair(model):
         cause = "the newest lessons are mostly corrections, which are no fair sample"
         return Costs([], 0, 0, [f"{cause}; teach ordinary mail too, as `spamnb sort` does"])
-    ham, spam = sample_log_odds(model)
+    sample = list(held_out(model))
+    ham, spam = (len(side.log_odds) for side in sample)
     warnings = []
-    if len(ham) < _ENOUGH_HAM or len(spam) < _ENOUGH_SPAM:
+    if ham < _ENOUGH_HAM or spam < _ENOUGH_SPAM:
         warnings.append(
-            f"too little mail to know: {len(ham):,} ham and {len(spam):,} spam are in the sample; "
+            f"too little mail to know: {ham:,} ham and {spam:,} spam are in the sample; "
             f"`spamnb learn` or `train` on at least {_ENOUGH_HAM} and {_ENOUGH_SPAM}, "
             "from varied senders"
         )
-    if not (len(ham) and len(spam)):
-        return Costs([], len(ham), len(spam), warnings)
+    if not (ham and spam):
+        return Costs([], ham, spam, warnings)
     tuning = model.tuning
 
     def choice(lose: float | None, cutoff: float, present: bool) -> Choice:
-        cutoffs = tuning._replace(spam_cutoff=cutoff).applied(model.kind.policy).cutoffs
-        return Choice(lose, cutoff, Forecast.at(ham, spam, cutoffs), present)
+        policy = tuning._replace(spam_cutoff=cutoff, lose=lose).applied(model.kind.policy)
+        return Choice(lose, cutoff, Forecast.at(sample[0], sample[1], policy), present)
 
-    by_default = model.cutoffs[0] == model.kind.policy.cutoffs[0]
+    by_default = tuning.spam_cutoff is None and model.cutoffs[0] == model.kind.policy.cutoffs[0]
     now = tuning.lose or (100 * USUAL_LOSS if by_default else None)
     losses = sorted({*_LOSSES, now or _LOSSES[0]})
     choices = [choice(lose, model.cutoff_losing(lose), lose == now) for lose in losses]
     if now is None:
         choices.append(choice(None, model.cutoffs[0], present=True))
-    return Costs(sorted(choices, key=lambda one: -one.spam_cutoff), len(ham), len(spam), warnings)
+    return Costs(sorted(choices, key=lambda one: -one.spam_cutoff), ham, spam, warnings)
 
 
 def _keeps_no_scores(model: Model) -> str:

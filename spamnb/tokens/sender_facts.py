@@ -11,6 +11,7 @@ from functools import lru_cache
 from spamnb.mail import authentication
 from spamnb.mail.addresses import Mailbox
 from spamnb.mail.domains import is_numeric, site, without_punycode
+from spamnb.mail.hops import first_relay
 from spamnb.mail.message import ParsedMessage
 from spamnb.tokens import words
 from spamnb.tokens.links import followed
@@ -55,6 +56,11 @@ FACTS: dict[str, dict[str, str]] = {
         "reply-to": "replies go to another domain",
         "none": "the sender gives no other domain in its name or for replies",
     },
+    "relay": {
+        "agrees": "the host that sent it has a name in the domain that it claimed",
+        "differs": "the host that sent it has a name outside the domain that it claimed",
+        "no-name": "the host that sent it has no name",
+    },
 }  # fmt: skip
 """Each fact's levels, with their wording for `explain`. Saved models count by this order."""
 
@@ -78,8 +84,8 @@ _PLAIN_LETTERS = str.maketrans(
 def sender_facts(message: ParsedMessage) -> Levels:
     """The message's level of each fact. Without a sender's domain, none can be told.
 
-    Copies of a message may differ in `dkim`, which the receiving server reports. So to forget a
-    lesson exactly, keep its levels.
+    Copies of a message may differ in `dkim` and `relay`, which the receiving server reports. So to
+    forget a lesson exactly, keep its levels.
     """
     with message.budget.surviving_failure():
         sender = sender_of(message)
@@ -104,6 +110,7 @@ def _levels(message: ParsedMessage, sender: Mailbox) -> Levels:
         "ending": _ending_level(home.rpartition(".")[2]),
         "dkim": _dkim_level(message, home),
         "other-domain": "name" if "name" in others else "reply-to" if others else "none",
+        "relay": _relay_level(message),
     }
     return tuple(levels[fact] for fact in FACTS)
 
@@ -162,6 +169,14 @@ def _dkim_level(message: ParsedMessage, home: str) -> str | None:
         if (method, result) == ("dkim", "pass") and domain
     }
     return "both" if home in signers and len(signers) > 1 else "not-both"
+
+
+def _relay_level(message: ParsedMessage) -> str | None:
+    if not (relay := first_relay(value for name, value in message.fields if name == b"received")):
+        return None
+    if not relay.name:
+        return "no-name"
+    return "agrees" if site(relay.name) == site(relay.helo) else "differs"
 
 
 @lru_cache(4096)

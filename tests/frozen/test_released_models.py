@@ -49,7 +49,15 @@ def test_saving_them_again_loses_no_count_and_no_lesson(name, tmp_path):
             "class_index",
             "checks",
         }
-        for array in set(released) & set(again) - (renewed if name < "format-4" else set()):
+        if name.startswith("format-4"):
+            renewed = {"meta", "fact_counts", "lesson_records"}
+            old, new = released["lesson_records"], again["lesson_records"]
+            for field in old.dtype.names:
+                widened = [each + b"\xff\xff" for each in old["facts"].tolist()]
+                assert new[field].tolist() == (widened if field == "facts" else old[field].tolist())
+            if "fact_counts" in released:
+                assert np.array_equal(released["fact_counts"], again["fact_counts"][:8])
+        for array in set(released) & set(again) - (renewed if name < "format-5" else {"meta"}):
             assert np.array_equal(released[array], again[array]), array
         assert {"keys", "messages", "lesson_columns"} <= set(again)
         assert "lesson_tokens" not in again
@@ -80,6 +88,7 @@ def test_format_3s_copies_are_no_longer_counted():
     [
         "format-1/calibrated.npz", "format-2/calibrated.npz", "format-2/learned.npz",
         "format-2/classes.npz", "format-3/calibrated.npz", "format-4/calibrated.npz",
+        "format-5/calibrated.npz",
     ],
 )  # fmt: skip
 def test_they_still_forget(name, cli, tmp_path):
@@ -110,7 +119,7 @@ def test_the_full_columns_of_format_2_become_sparse_without_loss(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["format-2/classes.npz", "format-3/calibrated.npz", "format-4/calibrated.npz"]
+    "name", ["format-2/classes.npz", *(f"format-{version}/calibrated.npz" for version in (3, 4, 5))]
 )
 def test_they_keep_their_extra_class_in_filter_too(name):
     classifier, lessons = spamnb.load(DATA / name), sorted(FORMS.glob("*.eml"))[:13]

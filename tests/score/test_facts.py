@@ -49,7 +49,7 @@ def test_a_lesson_is_forgotten_exactly_from_a_copy_with_other_facts(model):
     before = arrays_of(model)["fact_counts"]
     signed = b"Authentication-Results: mx; dkim=pass header.d=unrelated.example\n" + FORGED
     spamnb.learn(signed, "spam")
-    assert np.sum(arrays_of(model)["fact_counts"]) == np.sum(before) + facts.FACTS
+    assert np.sum(arrays_of(model)["fact_counts"]) == np.sum(before) + facts.FACTS - 1  # no relay
     spamnb.forget(FORGED)
     assert arrays_of(model)["fact_counts"] == before
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 import spamnb
 from spamnb.model.atomic import writers_lock
 from spamnb.score.total import POLICY
-from spamnb.score.verdict import Cutoffs, VerdictRule
+from spamnb.score.verdict import Caution, Cutoffs, VerdictRule
 from spamnb.server.answers import points
 from tests.server.running import HAM_MAIL, SPAM_MAIL, TELL_HAM, request
 from tests.support import A_SPAM, DATA, HAM, NEW, SPAM, UNSURE, process, read_all, wait_until
@@ -95,8 +95,8 @@ def test_exim_and_haraka_dialects(serve):
 @given(st.floats(-1e6, 1e6) | st.floats(3.8, 4), st.none() | st.floats(0, 1), st.integers(0, 20))
 def test_points_and_word_always_agree(log_odds, cutoff, trained_on):
     rule = VerdictRule(POLICY, ["ham", "spam"], [trained_on] * 2, Cutoffs(cutoff))
-    result = rule.result(log_odds, 0, 0, ())
-    assert (float(f"{points(result, rule.spam_above):.1f}") >= 5) == (result.verdict == "spam")
+    result = rule.result(log_odds, 0, 0, (), Caution(trained_on % 3))
+    assert (float(f"{points(result):.1f}") >= 5) == (result.verdict == "spam")
 
 
 def test_an_extra_class_is_not_spam(serve):

@@ -21,10 +21,12 @@ def test_a_shop_and_its_imitator():
     assert facts("Acme Tools <news@mail.acme.com>", links, signed) == {
         "name": "in-domain", "mention": "yes", "links": "to-sender", "sites": "2-3",
         "subdomain": "yes", "ending": "common", "dkim": "both", "other-domain": "none",
+        "relay": None,
     }  # fmt: skip
     assert facts("Acme Tools <x@qwzr.top>", links, signed + "Reply-To: a@b.example\n") == {
         "name": "in-neither", "mention": "no", "links": "elsewhere", "sites": "2-3",
         "subdomain": "no", "ending": "other", "dkim": "not-both", "other-domain": "reply-to",
+        "relay": None,
     }  # fmt: skip
 
 
