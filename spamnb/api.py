@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 from spamnb.classifying import explanation
 from spamnb.classifying.explanation import Explanation
-from spamnb.classifying.lists import SenderLists
 from spamnb.corpus.corpus import Corpus
+from spamnb.decision.decide import Decision, decide_one
 from spamnb.errors import SpamnbError
 from spamnb.kinds import DEFAULT_KIND
 from spamnb.mail.message import ParsedMessage
@@ -21,7 +21,8 @@ from spamnb.model.lessons import FORGET
 from spamnb.model.location import PathLike, model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, Cutoffs
+from spamnb.score.verdict import Result as Result
 from spamnb.stores.reader import Mail, Reader
 from spamnb.teaching import learning, training
 from spamnb.tokens.runs import spell
@@ -35,7 +36,7 @@ class Classifier:
 
     def __init__(self, model: Model, path: PathLike | None = None) -> None:
         self._model = model
-        # The path whose `allow` and `block` lists it obeys, once it has one.
+        # The path whose ledger of senders it obeys, once it has one.
         self._paths = [] if path is None else [os.path.abspath(model_path(path))]
 
     @property
@@ -49,10 +50,10 @@ class Classifier:
 
     def classify(
         self, message: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
-    ) -> Result:
-        """Give the message's verdict and its probability of spam."""
+    ) -> Decision:
+        """Give the message's verdict, its probability of spam, and any rule that applies."""
         scored = self._model.classify(message, Cutoffs(spam_cutoff, ham_cutoff))
-        return SenderLists(*self._paths).applied(scored, message)
+        return decide_one(scored, message, self._paths)
 
     def filter(
         self, message: bytes, *, spam_cutoff: float | None = None, ham_cutoff: float | None = None
@@ -66,7 +67,7 @@ class Classifier:
     ) -> Explanation:
         """Give the message's result with the strongest clues behind it."""
         found, _ = explanation.break_down(self._model, message, Cutoffs(spam_cutoff, ham_cutoff))
-        return found._replace(result=SenderLists(*self._paths).applied(found.result, message))
+        return found._replace(result=decide_one(found.result, message, self._paths))
 
     def save(self, path: PathLike | None = None) -> None:
         """Save atomically, keeping any model that was there as PATH.previous."""

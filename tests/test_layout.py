@@ -5,7 +5,8 @@ from tests.support import ROOT
 
 # Each may import only those before it.
 LAYERS = """errors text sections frozen mail stores tokens score meaning kinds corpus model
-ledger history classifying teaching api evaluation server sorting delivery cli __main__""".split()
+ledger decision history classifying teaching api evaluation server sorting delivery cli
+__main__""".split()
 _MAIL = {"frozen", "mail", "stores", "tokens"}
 KNOWS_NOTHING_OF = {"score": _MAIL, "kinds": _MAIL, "tokens": {"stores"}}
 

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from spamnb.classifying.filtering import classify_once
-from spamnb.classifying.lists import ListedResult, SenderLists
+from spamnb.decision.decide import Decision, decide_one
+from spamnb.decision.reasons import Reason
 from spamnb.errors import SpamnbError
-from spamnb.history import digests
 from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, stamp
 from spamnb.model.location import model_path
-from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import SPAM, Cutoffs, Result
 
 PROBE = b"From: a@example.org\r\nTo: b@example.org\r\nSubject: A check\r\n\r\nDoes it work?\r\n"
 """What `setup --check` sends. It is no mail of the user's, so it is left out of the history."""
@@ -34,18 +34,16 @@ def stamped(
     fields: dict[str, str | None] = {HEADER: result.header}
     if spam_flag:  # never "NO", which some programs take for spam
         fields["X-Spam-Flag"] = "YES" if result.verdict == SPAM else None
-    return stamp(raw, fields), scored.notes
+    return stamp(raw, fields), (result if result.reason == Reason.LEDGER_DAMAGED else scored).notes
 
 
-def decide(scored: Result, raw: bytes, models: list[str]) -> Result:
-    """Apply these models' lists to a result, and record it in the last one's history."""
-    with suppress(OSError):
-        if digests.is_digest(models[-1], raw):  # it quotes spam, but is our own
-            return scored._replace(verdict=HAM)
-    result = SenderLists(*models).applied(scored, raw)
-    if raw != PROBE:
-        listed = result.list_name if isinstance(result, ListedResult) else None
-        History(models[-1]).note_delivery(raw, result, listed)
+def decide(scored: Result, raw: bytes, models: list[str]) -> Decision:
+    """Decide by these models' ledgers, and record the outcome in the last one's history."""
+    result, history = decide_one(scored, raw, models), History(models[-1])
+    if raw != PROBE and result.reason != Reason.DIGEST:
+        history.note_delivery(raw, result, result.list_name)
+    if result.reason == Reason.LEDGER_DAMAGED:
+        history.note_failure(FILTERING, result.notes[-1])
     return result
 
 

@@ -1,22 +1,18 @@
 """The `allow` and `block` commands."""
 
-import json
 import os
 import re
-import stat
 from collections.abc import Sequence
-from functools import partial
-from typing import BinaryIO
 
 import click
 
-from spamnb.classifying import lists
 from spamnb.cli import common
 from spamnb.cli.output import echo, warn
 from spamnb.errors import SpamnbError
-from spamnb.mail.addresses import addresses
+from spamnb.ledger.file import open_ledger, senders_of
+from spamnb.ledger.senders import ALLOW, BLOCK, ListEntry
+from spamnb.mail.addresses import addresses, canonical
 from spamnb.mail.domains import site, without_punycode
-from spamnb.model import atomic
 from spamnb.model.location import model_path
 
 _WILDCARD = re.compile(r"\A\*?@(\*?\.)?|\A\*?\.")  # as in @example.org and *.example.org
@@ -41,7 +37,7 @@ def allow(senders: Sequence[str], remove: bool, model: str | None) -> None:
     Example:
       spamnb allow ann@example.org school.example
     """
-    _run(lists.ALLOW, senders, remove, model_path(model))
+    _run(ALLOW, senders, remove, model_path(model))
 
 
 @click.command()
@@ -56,7 +52,7 @@ def block(senders: Sequence[str], remove: bool, model: str | None) -> None:
     Example:
       spamnb block news@shop.example
     """
-    _run(lists.BLOCK, senders, remove, model_path(model))
+    _run(BLOCK, senders, remove, model_path(model))
 
 
 def _run(name: str, senders: Sequence[str], remove: bool, model: str) -> None:
@@ -66,35 +62,23 @@ def _run(name: str, senders: Sequence[str], remove: bool, model: str) -> None:
     elif remove:
         raise click.UsageError("Say whom to take off the list.")
     else:
-        for who, its_list in lists.SenderLists(model).names.items():
-            if its_list == name:
-                echo(_shown(who))
+        with senders_of(model) as known:
+            listed = known.entries()
+        for entry in listed:
+            if entry.list_name == name:
+                echo(_shown(entry.who))
 
 
 def _change(name: str, entries: list[str], remove: bool, model: str) -> None:
-    atomic.make_folder_for(model)
-    path = lists.file_of(model)
-    # Whoever uses the model must be able to read its lists, even if root writes them.
-    like = model if os.path.exists(model) else os.path.dirname(path)
-    with atomic.lock(path + atomic.LOCK, like):
-        names = lists.SenderLists(model).names
-        absent = [who for who in entries if names.get(who) != name]
-        for who in entries:
-            if not remove:
-                names[who] = name
-            elif who not in absent:
-                del names[who]
-        atomic.replace(path, partial(_write, names, os.stat(like)))
+    with open_ledger(model) as ledger:
+        absent = [who for who in entries if ledger.senders.entry(who) != ListEntry(name, who)]
+        change = ledger.senders.take_off_list if remove else ledger.senders.put_on_list
+        change(ListEntry(name, who) for who in entries)
     for who in entries:
         if remove and who in absent:
             warn(f"{_shown(who)} is not on the {name} list; `spamnb {name}` prints it")
         else:
             echo(f"{_shown(who)} is {'off' if remove else 'on'} the {name} list")
-
-
-def _write(names: dict[str, str], like: os.stat_result, file: BinaryIO) -> None:
-    atomic.copy_owner(file.fileno(), like, like.st_mode if stat.S_ISREG(like.st_mode) else 0o600)
-    file.write(json.dumps(names, indent=0, sort_keys=True).encode())
 
 
 def _entries(typed: str, remove: bool) -> list[str]:
@@ -103,7 +87,7 @@ def _entries(typed: str, remove: bool) -> list[str]:
         found = [one.address for one in addresses(os.fsencode(typed))]
     else:  # with no display names, every word must be an entry
         found = re.findall(r"[^\s,;]+", typed.lower().replace("mailto:", ""))
-    entries = [lists.canonical(_WILDCARD.sub("", each)) for each in found]
+    entries = [canonical(_WILDCARD.sub("", each)) for each in found]
     if not (entries and typed.strip().isprintable() and all(map(_ENTRY.fullmatch, entries))):
         raise SpamnbError(f"{typed!r} is no address or domain; write ann@x.example or x.example")
     for each, entry in zip(found, entries, strict=True):

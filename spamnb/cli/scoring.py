@@ -2,24 +2,27 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, tee
 from typing import Any
 
 import click
 
 from spamnb.classifying import classes, explanation
-from spamnb.classifying.lists import SenderLists
 from spamnb.cli import common
 from spamnb.cli.filter import deliver, with_options
 from spamnb.cli.output import ERROR, Headlines, echo_json, warn, warn_of_notes, warn_of_skips
 from spamnb.cli.tables import GivenTexts, reader_for, unlabelled_text_options
+from spamnb.decision.decide import Decision, decide_all, decide_one
 from spamnb.errors import SpamnbError
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs
 from spamnb.stores.reader import STDIN, Mail, Reader
 from spamnb.stores.texts import as_message
+
+_DECIDED_AT_ONCE = 64
+"""The ledger is closed between them, so that a long or paused run keeps no writer waiting."""
 
 
 @click.command()
@@ -60,15 +63,11 @@ def classify(
     if exit_code:
         mails = [_only_message(mails, "--exit-code")]
     status, notes, headlines = 0, [], Headlines()
-    lists, (mails, to_score) = SenderLists(model_path(model)), tee(headlines.noting(mails))
-    results = classes.classify_with_class(loaded, to_score, cutoffs, jobs)
-    for (source, scored, class_probability), mail in zip(results, mails, strict=True):
-        result = lists.applied(scored, mail.raw)
-        if result.verdict != scored.verdict:
-            class_probability = None
+    decided = _decided(loaded, model_path(model), headlines.noting(mails), cutoffs, jobs)
+    for source, result, class_probability in decided:
         if as_json:
             of_class = {"class_probability": class_probability} if len(loaded.classes) > 2 else {}
-            echo_json({"source": source, **result._asdict(), **of_class})
+            echo_json({"source": source, **result.as_json(), **of_class})
         else:
             headlines.echo(f"{result.verdict:<6} {result.probability:.4f}  {source}", source)
         notes += [(source, note) for note in result.notes if note != shortage]
@@ -79,6 +78,18 @@ def classify(
         warn(shortage)
     warn_of_skips(reader)
     return ERROR if reader.missed_a_path else status
+
+
+def _decided(
+    model: Model, path: str, mails: Iterable[Mail], cutoffs: Cutoffs, jobs: int
+) -> Iterator[tuple[str, Decision, float | None]]:
+    """Give each source, its decision and its class's probability, if the score chose the class."""
+    mails, to_score = tee(mails)
+    results = zip(classes.classify_with_class(model, to_score, cutoffs, jobs), mails, strict=True)
+    while some := list(islice(results, _DECIDED_AT_ONCE)):
+        decisions = decide_all([(scored, mail.raw) for (_, scored, _), mail in some], [path])
+        for ((source, scored, of_class), _), decision in zip(some, decisions, strict=True):
+            yield source, decision, of_class if decision.verdict == scored.verdict else None
 
 
 def _given(
@@ -144,7 +155,7 @@ def explain(
     loaded = Model.load(model_path(model), lessons=False)
     mail = _only_message(_given(Reader(warn), [] if path is None else [path], text), "explain")
     found, parts = explanation.break_down(loaded, mail.raw, cutoffs)
-    found = found._replace(result=SenderLists(model_path(model)).applied(found.result, mail.raw))
+    found = found._replace(result=decide_one(found.result, mail.raw, [model_path(model)]))
     name = found.result.verdict
     of_class = (
         None if name in (HAM, SPAM, UNSURE) else classes.explain_class(loaded, mail.raw, name)

@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spamnb.frozen.identity import digest
@@ -34,6 +34,11 @@ class SenderLesson(NamedTuple):
 class Senders:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run, self._run_each = database.execute, database.executemany
+
+    def is_empty(self) -> bool:
+        """Say whether nothing is known of any sender."""
+        tables = ["lists", "contacts", "held_rescues", "lessons WHERE sender NOT NULL"]
+        return not any(self._run(f"SELECT 1 FROM {each} LIMIT 1").fetchone() for each in tables)
 
     def entries(self) -> list[ListEntry]:
         return [ListEntry(*row) for row in self._run("SELECT * FROM lists ORDER BY field, who")]
@@ -68,6 +73,13 @@ class Senders:
         rows = self._run(query, (sender,))
         return [SenderLesson(bool(is_spam), reason, time) for is_spam, reason, time in rows]
 
+    def last_lesson(self, senders: Sequence[bytes], reasons: Sequence[str]) -> float:
+        """Give the time of the latest such lesson, however many others have followed it."""
+        query = f"""SELECT max(time) FROM lessons AS own WHERE sender IN ({_marks(senders)})
+            AND reason IN ({_marks(reasons)}) AND {STANDS}"""
+        (time,) = self._run(query, (*senders, *reasons)).fetchone()
+        return NEVER if time is None else float(time)
+
     def set_held_rescues(self, account: str, senders: Iterable[bytes]) -> None:
         """Note the senders whose rescue in this account is held back as a possible slip."""
         self._run("DELETE FROM held_rescues WHERE account = ?", (account,))
@@ -81,6 +93,10 @@ class Senders:
 
     def has_digest(self, key: bytes) -> bool:
         return bool(self._run("SELECT 1 FROM digests WHERE key = ?", (key,)).fetchone())
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
 
 
 def key_of(text: str) -> bytes:

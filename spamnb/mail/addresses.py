@@ -5,10 +5,14 @@ malformed fields that spam is full of.
 """
 
 import re
+import unicodedata
 from typing import NamedTuple
 
-from spamnb.mail.headers import decode_value
+from spamnb.mail.headers import Header, decode_value
 
+MOST_SENDERS = 8
+"""How many addresses of one kind are looked up. Spelling a domain in ASCII is slow."""
+_LONGEST_ADDRESS, _LONGEST_FIELD = 320, 20_000
 _PIECE = re.compile(
     rb"""(?sx)
       "(?P<quoted>(?>(?:[^"\\]++|\\.)*))"
@@ -55,3 +59,20 @@ def addresses(value: bytes, charset: str = "") -> list[Mailbox]:
         elif text == b":":  # that was a group's name; a comma may be part of a person's
             names = []
     return mailboxes
+
+
+def mailboxes_in(header: Header, *names: bytes) -> list[Mailbox]:
+    """Each mailbox in all the fields of these names."""
+    values = [value[:_LONGEST_FIELD] for name, value in header.fields if name in names]
+    return [mailbox for value in values for mailbox in addresses(value)]
+
+
+def canonical(who: str) -> str:
+    """Spell an address or a domain in one way: in lower case, and with the domain in ASCII."""
+    without_comments = re.sub(r"\([^()]*\)|\s", "", who[-_LONGEST_ADDRESS:])
+    local, at, domain = unicodedata.normalize("NFC", without_comments.lower()).rpartition("@")
+    labels = [
+        label if label.isascii() or len(label) > 63 else "xn--" + label.encode("punycode").decode()
+        for label in domain.rstrip(".").split(".")
+    ]
+    return local.strip('"') + at + ".".join(labels)

@@ -4,7 +4,7 @@ import logging
 import os
 
 from spamnb.classifying import deliveries, explanation
-from spamnb.classifying.lists import ListedResult
+from spamnb.decision.decide import Decision
 from spamnb.errors import SpamnbError
 from spamnb.history.record import FILTERING, History
 from spamnb.mail.stamp import HEADER, header_length, stamp
@@ -28,7 +28,7 @@ def points(result: Result) -> float:
 
     Some clients trust the word and others the number, so rounding never crosses the threshold.
     """
-    if isinstance(result, ListedResult):
+    if isinstance(result, Decision) and result.overruled:
         return _MOST_POINTS if result.verdict == SPAM else -_MOST_POINTS
     spam_above = logit(result.spam_cutoff)
     unclipped = round(THRESHOLD + result.log_odds - spam_above, 1) or 0.0  # never "-0.0"

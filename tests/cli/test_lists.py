@@ -7,11 +7,9 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import spamnb
-from spamnb.classifying.lists import SenderLists
+from spamnb.decision.decide import decide_one
 from tests.support import A_HAM, A_SPAM, HAM, SPAM, folder_of, process
 
 FORGED = "Authentication-Results: mx.example.org; dmarc=fail header.from=friend.example\n"
@@ -23,8 +21,7 @@ def sent_by(sender, sample=A_SPAM, above=""):
 
 
 def list_of(model, raw):
-    entry = SenderLists(str(model)).entry_for(raw)
-    return entry and entry.list_name
+    return decide_one(spamnb.Result("unsure", 0.5, 0.0), raw, [str(model)]).list_name
 
 
 @pytest.mark.parametrize(
@@ -132,9 +129,8 @@ def test_every_way_of_scoring_obeys(is_young, cli, model, tmp_path):
     assert [result["verdict"] for result in results] == ["ham", "spam"] * 40
     for raw, verdict, name in zip(mails, ("ham", "spam"), ("allow", "block"), strict=True):
         filtered = process("filter", stdin=raw).stdout
-        assert re.match(
-            f"X-Spamnb: {verdict}; probability=[.0-9]+; list={name}\n".encode(), filtered
-        )
+        header = f"X-Spamnb: {verdict}; probability=[.0-9]+; reason={name}ed; list={name}\n"
+        assert re.match(header.encode(), filtered)
         assert pickle.loads(pickle.dumps(classifier)).filter(raw) == filtered
         assert classifier.explain(raw).result.verdict == verdict
         assert cli("classify", "--exit-code", stdin=raw).status == (verdict == "ham")
@@ -157,12 +153,12 @@ def test_the_lists_belong_to_the_path_and_outlast_the_model(cli, model, tmp_path
 
 def test_whoever_may_read_the_model_may_read_its_lists(cli, model, tmp_path):
     cli("allow", "x.example", "-m", tmp_path / "new" / "model.npz")
-    assert stat.S_IMODE((tmp_path / "new" / "model.npz.lists").stat().st_mode) == 0o600
+    assert stat.S_IMODE((tmp_path / "new" / "model.npz.ledger").stat().st_mode) == 0o600
     model.chmod(0o640)
     if os.geteuid() == 0:
         os.chown(model, 1234, 1234)
     cli("allow", "x.example")
-    ours, models = os.stat(f"{model}.lists"), model.stat()
+    ours, models = os.stat(f"{model}.ledger"), model.stat()
     assert (ours.st_mode, ours.st_uid, ours.st_gid) == (
         models.st_mode,
         models.st_uid,
@@ -172,10 +168,12 @@ def test_whoever_may_read_the_model_may_read_its_lists(cli, model, tmp_path):
 
 def test_damaged_lists_junk_no_mail(cli, model):
     cli("allow", "ann@friend.example")
-    os.truncate(f"{model}.lists", 9)
+    os.truncate(f"{model}.ledger", 9)
     done = process("filter", stdin=(raw := sent_by("ann@friend.example")))
-    assert (done.returncode, done.stdout) == (75, raw)
-    cli("allow", "x.example").assert_refused(".lists is damaged")
+    header, _, rest = done.stdout.partition(b"\n")
+    assert (done.returncode, rest, b"is damaged" in done.stderr) == (0, raw, True)
+    assert re.fullmatch(rb"X-Spamnb: unsure; \S+; doubtful=yes; reason=ledger_damaged", header)
+    cli("allow", "x.example").assert_refused(".ledger is damaged")
 
 
 def test_changes_at_the_same_time_are_all_kept(cli):
@@ -183,13 +181,6 @@ def test_changes_at_the_same_time_are_all_kept(cli):
     with ThreadPoolExecutor(4) as pool:
         assert not any(done.returncode for done in pool.map(process, ["block"] * 4, domains))
     assert cli("block").out.split() == domains
-
-
-@given(st.binary(max_size=60) | st.text('@.<>()",:; \\aü', max_size=30).map(str.encode))
-def test_no_from_field_is_an_error(value):
-    lists = SenderLists()
-    lists.names = {"friend.example": "allow"}
-    assert lists.entry_for(b"From: %s\n\nText\n" % value) is None
 
 
 @pytest.mark.parametrize("options", [["--spam-flag"], ["--spam-flag", "--ham-cutoff=0.4"]])

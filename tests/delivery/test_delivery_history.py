@@ -5,7 +5,7 @@ import os
 import resource
 from concurrent.futures import ThreadPoolExecutor
 
-from spamnb.history import digests
+from spamnb.decision.digests import remember_digest
 from tests.cli.test_lists import sent_by
 from tests.support import A_SPAM, HAM, SPAM, process, read_all
 
@@ -41,19 +41,21 @@ def test_a_full_disk_stops_no_delivery(model):
 
 def test_status_fails_from_a_failed_delivery_to_the_next_good_one(cli, model):
     cli("allow", "friend.example")
-    os.truncate(f"{model}.lists", 3)
-    assert process("filter", stdin=A_SPAM.read_bytes()).returncode == 75
+    os.truncate(f"{model}.ledger", 300)
+    assert b"reason=ledger_damaged" in process("filter", stdin=A_SPAM.read_bytes()).stdout
     status, out, _ = cli("status", "--json")
     assert status == 3
-    assert "lists is damaged" in json.dumps(json.loads(out))
-    os.unlink(f"{model}.lists")
+    assert "ledger is damaged" in json.dumps(json.loads(out))
+    os.unlink(f"{model}.ledger")
     process("filter", stdin=A_SPAM.read_bytes())
     assert cli("status").status == 0
 
 
 def test_a_digest_is_ham_and_no_event(cli, model):
     raw = A_SPAM.read_bytes() + b"\nFiled by spamnb\n"
-    digests.remember(str(model), raw)
+    remember_digest(str(model), raw)
     assert process("filter", stdin=b"Received: by mx\n" + raw).stdout.startswith(b"X-Spamnb: ham;")
     assert deliveries(cli) == []
-    assert process("filter", stdin=raw + b"more\n").stdout.startswith(b"X-Spamnb: spam;")
+    assert process("filter", stdin=raw.replace(b"Join", b"Go")).stdout.startswith(
+        b"X-Spamnb: spam;"
+    )

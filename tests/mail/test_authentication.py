@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamnb.mail.authentication import checks, fails
+from spamnb.mail.authentication import Proof, checks, proof_of
 from spamnb.mail.headers import header_of
 from spamnb.mail.hops import read_hop
 from spamnb.mail.message import ParsedMessage
@@ -28,8 +28,12 @@ def message(fields):
     return f"{fields}From: ann@friend.example\nSubject: hi\n\nhi\n".encode()
 
 
+def proof(fields):
+    return proof_of(header_of(message(fields)))
+
+
 def forged(fields):
-    return fails(header_of(message(fields)))
+    return proof(fields) == Proof.FORGED
 
 
 OWN = results(MX + "; dmarc={0} header.from=friend.example")
@@ -84,24 +88,62 @@ def test_a_stranger_never_fills_in_for_the_server(stranger):
     assert forged(entry() + results(f"{MX}; spf=fail") + stranger.format("pass"))
 
 
-def test_a_failure_above_the_hop_is_not_overturned_from_below():
-    assert forged(results(f"{MX}; spf=fail") + entry() + OWN.format("pass"))
+@pytest.mark.parametrize("claim", ["dmarc=pass", "dkim=pass header.d=friend.example"])
+def test_a_failure_is_not_overturned_from_below(claim):
+    failure, claim = results(f"{MX}; spf=fail"), results(f"{MX}; {claim}")
+    assert forged(failure + entry() + claim)
+    assert forged(entry() + failure + claim)
+    assert forged("Received-SPF: Fail (mailfrom) identity=mailfrom\n" + entry() + claim)
+    assert proof(entry() + claim + failure) == Proof.PROVEN
 
 
 @pytest.mark.parametrize(
-    ("said", "failed"),
+    ("said", "expected"),
     [
-        (["spf=pass smtp.helo=bulk.example; spf=fail smtp.mailfrom=friend.example"], True),
-        (["spf=pass smtp.helo=friend.example", "spf=fail smtp.mailfrom=friend.example"], True),
-        (["spf=pass smtp.helo=friend.example; dkim=fail header.d=friend.example"], True),
-        (["spf=fail smtp.helo=pc.example", "spf=pass smtp.mailfrom=a@friend.example"], False),
-        (["spf=pass smtp.helo=a.example smtp.mailfrom=<a@friend.example>; dkim=fail"], False),
-        (["spf=fail smtp.helo=bulk.example"], True),
-        (["spf=fail; dmarc=pass header.from=bulk.example"], True),
+        ([], "unchecked"),
+        (["none"], "unchecked"),
+        (["auth=pass smtp.auth=ann"], "unchecked"),
+        (["spf=none; dkim=none; dmarc=none"], "unproven"),
+        (["dkim=fail header.d=friend.example"], "unproven"),
+        (["spf=pass smtp.mailfrom=bulk.example; dkim=pass header.d=bulk.example"], "unproven"),
+        (["spf=pass smtp.helo=friend.example; dkim=fail header.d=friend.example"], "unproven"),
+        (["spf=temperror smtp.mailfrom=friend.example"], "unproven"),
+        (["dkim=fail header.d=list.example; dkim=pass header.d=mail.friend.example"], "proven"),
+        (["spf=fail smtp.helo=pc.example", "spf=pass smtp.mailfrom=a@friend.example"], "proven"),
+        (["spf=pass smtp.helo=a.example smtp.mailfrom=<a@friend.example>; dkim=fail"], "proven"),
+        (["spf=pass smtp.helo=bulk.example; spf=fail smtp.mailfrom=friend.example"], "forged"),
+        (["spf=pass smtp.helo=friend.example", "spf=fail smtp.mailfrom=friend.example"], "forged"),
+        (["spf=fail smtp.helo=bulk.example"], "forged"),
+        (["spf=fail; dmarc=pass header.from=bulk.example"], "forged"),
     ],
 )
-def test_only_a_pass_for_the_senders_domain_vouches(said, failed):
-    assert forged("".join(results(f"{MX}; {each}") for each in said) + entry()) == failed
+def test_only_a_pass_for_the_senders_site_proves(said, expected):
+    assert proof("".join(results(f"{MX}; {each}") for each in said) + entry()) == expected
+
+
+@pytest.mark.parametrize("below", ["spf=pass smtp.mailfrom=friend.example", "dmarc=fail"])
+def test_a_broken_signature_is_no_signature(below):
+    rest = entry() + results(f"{MX}; {below}")
+    proofs = {proof(results(f"{MX}; dkim={result}") + rest) for result in ("none", "fail")}
+    assert proofs == {Proof.PROVEN if "pass" in below else Proof.FORGED}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("Pass (mailfrom) identity=mailfrom; helo=a;\n envelope-from=ann@friend.example", "proven"),
+        ('pass(mx: all is well) client-ip=192.0.2.1; envelope-from="a@friend.example";', "proven"),
+        ("pass (domain of friend.example)\nReturn-Path: <ann@friend.example>", "proven"),
+        ("Pass (mailfrom) helo=friend.example; envelope-from=x@bulk.example", "unproven"),
+        ('Pass envelope-from="a@friend.example;"@bulk.example', "unproven"),
+        ("Pass (helo) identity=helo; helo=a.example; envelope-from=a@friend.example", "unproven"),
+        ("None (mailfrom) identity=mailfrom; envelope-from=ann@friend.example", "unproven"),
+        ("Softfail (mailfrom) identity=mailfrom; envelope-from=ann@friend.example", "forged"),
+    ],
+)
+def test_received_spf_counts_only_above_the_hop(value, expected):
+    assert proof(f"{LMTP}Received-SPF: {value}\n{entry()}") == expected
+    assert proof(f"{LMTP}{entry()}Received-SPF: {value}\n") == Proof.UNCHECKED
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from spamnb import tokenize
 from spamnb.mail.addresses import addresses
-from spamnb.mail.authentication import fails
+from spamnb.mail.authentication import proof_of
 from spamnb.mail.message import ParsedMessage
 from tests.support import mail
 
@@ -50,13 +50,13 @@ def test_addresses_undo_the_standard_library(names):
 
 
 @pytest.mark.parametrize(
-    ("headers", "failed"),
+    ("headers", "doubted"),
     [
         ("", False),
         (RESULTS + "mx; spf=pass; dmarc=fail\n", True),
         (RESULTS + "mx; spf=fail;\n DMARC=pass\n", False),
         (RESULTS + "spf=softfail (sender IP is 192.0.2.1) smtp.mailfrom=example.org\n", True),
-        (RESULTS + "mx; spf=none; dkim=none; dmarc=none\n", False),
+        (RESULTS + "mx; spf=none; dkim=none; dmarc=none\n", True),
         (RESULTS + "mx; spf=fail; dkim=pass header.i=@mail.example.org\n", False),
         (RESULTS + "mx; spf=fail; dkim=pass header.d=other.example\n", True),
         (RESULTS + 'mx; spf=fail (a; dmarc=pass) smtp.mailfrom="; dmarc=pass "@x\n', True),
@@ -71,12 +71,12 @@ def test_addresses_undo_the_standard_library(names):
         (ICLOUD_BROKEN + ICLOUD_SIGNED.replace("dkim-verifier", "other"), True),
         (MICROSOFT + "dmarc=none action=none;compauth=fail reason=001\n", True),
         (MICROSOFT + "dmarc=bestguesspass action=none;compauth=pass reason=109\n", False),
-        (MICROSOFT + "dmarc=none action=none;compauth=softpass reason=201\n", False),
+        (MICROSOFT + "dmarc=none action=none;compauth=softpass reason=201\n", True),
         (MICROSOFT + "dmarc=fail action=none;compauth=pass reason=130\n", True),
     ],
 )
-def test_only_the_receiving_server_is_believed(headers, failed):
-    assert fails(ParsedMessage(mail("hi", headers=headers)).header) == failed
+def test_only_the_receiving_server_is_believed(headers, doubted):
+    assert proof_of(ParsedMessage(mail("hi", headers=headers)).header).is_believed != doubted
 
 
 def tokens_of(headers, origin):
