@@ -4,6 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 
 FONT = b"/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>"
 TEXT = b"BT /F 9 Tf (walrus) Tj ET "
@@ -40,7 +41,7 @@ def pdf(
     return bytes(file) + b"xref\n0 %d\n%s%s%%%%EOF\n" % (len(index), b"".join(index), trailer)
 
 
-def archive(members: Mapping[str, str], method: int = zipfile.ZIP_DEFLATED) -> bytes:
+def archive(members: Mapping[str, str | bytes], method: int = zipfile.ZIP_DEFLATED) -> bytes:
     saved = io.BytesIO()
     with zipfile.ZipFile(saved, "w") as file:
         for name, text in members.items():
@@ -50,6 +51,18 @@ def archive(members: Mapping[str, str], method: int = zipfile.ZIP_DEFLATED) -> b
 
 def docx(body: str, method: int = zipfile.ZIP_DEFLATED) -> bytes:
     return archive({"word/document.xml": WORD.format(body)}, method)
+
+
+def enclosing(page: bytes, name: object = "page.html") -> bytes:
+    """A Word file that shows another file as part of itself, five times."""
+    relation = f'<Relationship Type="http://schemas.example/aFChunk" Target="{name}"/>'
+    return archive(
+        {
+            "word/document.xml": WORD.format("<w:altChunk/>"),
+            "word/_rels/document.xml.rels": f"<Relationships>{relation * 5}</Relationships>",
+            f"word/{name}": page,
+        }
+    )
 
 
 def _numbered(piece: bytes, count: int) -> bytes:
@@ -81,6 +94,7 @@ def _overlapping() -> bytes:
 
 _FORM = b"/Subtype /Form /Resources << %s /XObject << /X5 5 0 R >> >>" % FONT
 _ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
+_LINE = b"beginbfchar\n<41> <%s>\nendbfchar" % (b"006100620020" * 83)
 HOSTILE: dict[str, Callable[[], bytes]] = {
     "PDF: 400 MB of text": lambda: pdf(
         others=[stream(TEXT * 40_000, copies=400)], page=b"/Contents 5 0 R"
@@ -106,6 +120,18 @@ HOSTILE: dict[str, Callable[[], bytes]] = {
     ),
     "PDF: overlapping streams": _overlapping,
     "PDF: no index": lambda: b"%PDF-1.4\n" + b"1 0 obj 1 " * 600_000 + b"\nstartxref\n9\n%%EOF",
+    "PDF: letters that stand for lines": lambda: _with_map(
+        _LINE, b"(%s) Tj " % (b"A" * 30) * 2_000, 1
+    ),
+    "PDF: one string of such letters": lambda: _with_map(_LINE, b"(%s) Tj" % (b"A" * 60_000), 1),
+    "PDF: text on a thousand boxes": lambda: pdf(b"0 0 600 700 re f " * 2_500 + TEXT * 2_500),
+    "Word: one field code repeated": lambda: docx(
+        f"<w:instrText>{'HYPERLINK' * 110_000}</w:instrText>"
+    ),
+    "Word: long names": lambda: archive(
+        {f"word/{'styles' * 10_000}{n}.xml": "" for n in range(10)}
+    ),
+    "Word: pages within pages": lambda: reduce(enclosing, range(40), docx("")),
     "Word: 200 MB of text": lambda: docx("<w:p><w:t>%s</w:t></w:p>" % ("walrus " * 30_000_000)),
     "Word: empty elements": lambda: archive(
         {f"word/{number}.xml": WORD.format("<p/>" * 240_000) for number in range(20)}

@@ -161,6 +161,7 @@ def _attached(make: Callable[[], bytes], copies: int = 1) -> Callable[[], bytes]
 
 MESSAGES |= {name: _attached(make) for name, make in documents.HOSTILE.items()}
 MESSAGES["900 PDFs"] = _attached(lambda: documents.pdf(b"BT /F 9 Tf (a) Tj ET " * 500), 900)
+MESSAGES["90 costly PDFs"] = _attached(documents.HOSTILE["PDF: one stream many times"], 90)
 MESSAGES["calendar escapes"] = lambda: _parts(
     b"Content-Type: text/calendar\n\nX-ALT-DESC:" + b"\\,<b>" * 390_000, 1
 )
@@ -174,7 +175,7 @@ def _all_at_once() -> bytes:
     names = ["descendant rules", "200,000 distinct styles", "links to Chinese hosts"]
     names += ["mixed scripts", "signed in tiny chunks", "links within links"]
     parts = b"".join(b"--all\n%s\n" % MESSAGES[name]()[:400_000] for name in names)
-    parts += b"--all\n" + MESSAGES["PDF: one costly font, many names"]()
+    parts += b"--all\n" + MESSAGES["90 costly PDFs"]()
     subject = _drawn(bytes(range(0xB0, 0xD7)), 240_000)
     header = b"Subject: %s\nContent-Type: multipart/mixed; charset=gbk; boundary=all\n\n" % subject
     return header + parts

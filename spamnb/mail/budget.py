@@ -1,5 +1,6 @@
-"""How much work one message may cause, counted in input so that results never depend on the clock.
+"""How much work one message may cause.
 
+Work is counted in input, so that results do not depend on the clock. Only documents are timed.
 Every allowance is for the whole message, enclosed messages included, and far above ordinary mail.
 """
 
@@ -17,7 +18,8 @@ ALLOWANCES = {
     "enclosed": (2_000_000, "enclosure limit: only {:,} bytes of encoded messages were read"),
     "text": (2_000_000, "text limit: only {:,} bytes of the text were read"),
     "attachments": (10_000_000, "document limit: those past {:,} encoded bytes were not read"),
-    "documents": (1_500_000, "document limit: reading stopped within {:,} steps"),
+    "files": (100, "document limit: only {:,} documents were read"),
+    "documents": (1_000, "document limit: reading took too much time or memory"),  # milliseconds
     "lines": (100_000, "line limit: past {:,} lines, sloppy encodings were not repaired"),
     "elements": (200_000, "HTML element limit: past {:,} tags, all text counted as visible"),
     "tags": (10_000, "HTML tag limit: past {:,} different tags, attributes were ignored"),
@@ -28,10 +30,11 @@ ALLOWANCES = {
 }
 MIME_DEPTH = 30
 HTML_DEPTH = 500
-FAILED = "error"
+FAILED, NO_PROCESS = "error", "process"
 _NOTES = {work: note.format(allowance) for work, (allowance, note) in ALLOWANCES.items()} | {
     "depth": f"MIME depth limit: below {MIME_DEPTH} levels, only the longest parts were read",
     "nesting": f"HTML nesting limit: below {HTML_DEPTH} levels, styles were ignored",
+    NO_PROCESS: "documents were not read: the process that reads them could not start",
     FAILED: "read only in part, because of an internal error; please report it",
 }
 _AMOUNTS = {work: allowance for work, (allowance, _) in ALLOWANCES.items()}

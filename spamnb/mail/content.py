@@ -4,9 +4,11 @@ import re
 
 from spamnb.mail import charsets, formats, plain, transfer
 from spamnb.mail.budget import Budget, clip
-from spamnb.mail.documents.document import ENCRYPTED, Document
-from spamnb.mail.headers import decode_value
+from spamnb.mail.documents.document import ENCRYPTED, MOST_LINKS, Document
+from spamnb.mail.headers import decode_value, read_header
+from spamnb.mail.mime import find_parts
 from spamnb.mail.part import MimePart
+from spamnb.mail.urls import split_links
 
 _META_CHARSET = (
     rb"""(?i)<(?:meta[^<>]{0,200}?charset|\?xml[^<>]{0,50}?encoding)\s*=["'\s]*([\w.:-]+)"""
@@ -16,7 +18,7 @@ _PAGES = ("text/html", "text/x-amp-html")
 _MOST_FILENAMES = 100
 # What all attachments together may add, so that they don't drown the message around them. The more
 # that the body says itself, the less they get, down to the fewest.
-_ATTACHED_BYTES, _FEWEST_ATTACHED_BYTES, _ATTACHED_LINKS = 1_500, 400, 30
+_ATTACHED_BYTES, _FEWEST_ATTACHED_BYTES = 1_500, 400
 _ENCRYPTED_OFFICE_FILE = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -37,17 +39,7 @@ class Content:
         self._budget = budget
         names = [part.filename[:1000] for part in parts if part.filename]
         self.filenames = [decode_value(name, self.charset) for name in names[:_MOST_FILENAMES]]
-        sizes = [len(part.body) for part in parts if part.format not in formats.PACKED]
-        granted = budget.take("text", sum(sizes))
-        budget.take("documents", granted * 2 // 3)  # or the worst of each would add up to too long
-        share = _fair_share(sizes, granted)
-        for part in sorted(parts, key=lambda part: bool(part.format)):  # the body has first call
-            if part.format not in formats.PACKED:
-                self._read_or_salvage(part, clip(part.body, share))
-            elif len(part.body) <= budget.left("attachments"):
-                self._read_or_salvage(part, part.body[: budget.take("attachments", len(part.body))])
-            else:
-                budget.exceeded.add("attachments")
+        self._read_parts(parts)
         del self.filenames[_MOST_FILENAMES:]
         if self.documents:
             self._keep_openings_of_documents()
@@ -62,6 +54,20 @@ class Content:
         self.texts.insert(0, text)
         self._pages = {0, *(at + 1 for at in self._pages)}
 
+    def _read_parts(self, parts: list[MimePart]) -> None:
+        budget = self._budget
+        sizes = [len(part.body) for part in parts if part.format not in formats.PACKED]
+        granted = budget.take("text", sum(sizes))
+        budget.take("documents", granted // 4_000)  # or the worst of each would add up to too long
+        share = _fair_share(sizes, granted)
+        for part in sorted(parts, key=lambda part: bool(part.format)):  # the body comes first
+            if part.format not in formats.PACKED:
+                self._read_or_salvage(part, clip(part.body, share))
+            elif len(part.body) <= budget.left("attachments"):
+                self._read_or_salvage(part, part.body[: budget.take("attachments", len(part.body))])
+            else:
+                budget.exceeded.add("attachments")
+
     def _read_or_salvage(self, part: MimePart, data: bytes) -> None:
         if not data:
             return
@@ -75,7 +81,7 @@ class Content:
     def _read(self, part: MimePart, data: bytes) -> None:
         found = part.format or formats.by_signature(data)
         if found in formats.PACKED:
-            self.documents.append(_read_packed(found, data, self._budget))
+            self._add_packed(found, data)
             if part.format:
                 return
         # Text that only starts like a picture or a document is still shown.
@@ -99,6 +105,20 @@ class Content:
             text, filenames = plain.without_files(charsets.decode(data, part.charset))
             self._add_text(part, text)
             self.filenames += [name[:1000] for name in filenames]
+
+    def _add_packed(self, found: str, data: bytes) -> None:
+        if found == formats.COMPOUND:
+            is_locked = _ENCRYPTED_OFFICE_FILE in data
+            self.documents.append(Document(fault=ENCRYPTED if is_locked else ""))
+            return
+        from spamnb.mail.documents import process  # mail without documents does not pay for it
+
+        document = process.read(found, data, self._budget)
+        self.documents.append(document._replace(enclosed=()))
+        for entity in map(str.encode, document.enclosed):
+            if self._budget.covers("parts"):
+                header = read_header(entity, 0, len(entity), self._budget)
+                self._read_parts(find_parts(entity, header, self._budget))
 
     def _add_text(self, part: MimePart, text: str) -> None:
         if part.format:
@@ -124,28 +144,21 @@ class Content:
             self.hidden_characters += page.hidden_characters
 
     def _keep_openings_of_documents(self) -> None:
-        read = [document.prose_and_links() for document in self.documents]
+        read = list(map(_prose_and_links, self.documents))
         body = max((len(text.strip()) for text in self.texts), default=0)
         room = max(_ATTACHED_BYTES - body, _FEWEST_ATTACHED_BYTES)
         most_bytes = _fair_share([len(prose) for prose, _ in read], room)
-        most_links = _fair_share([len(links) for _, links in read], _ATTACHED_LINKS) or 1
+        most_links = _fair_share([len(links) for _, links in read], MOST_LINKS) or 1
         for prose, links in read:
             self.other_texts.append(prose[:most_bytes].decode(errors="ignore"))
             self.other_links += links[:most_links]
 
 
-def _read_packed(found: str, data: bytes, budget: Budget) -> Document:
-    if found == formats.PDF:
-        from spamnb.mail.documents import pdf  # takes longer than all the rest of `filter`
-
-        return pdf.read(data, budget)
-    if found == formats.ZIP:
-        from spamnb.mail.documents import office
-
-        return office.read(data, budget)
-    document = Document()
-    document.fault = ENCRYPTED if _ENCRYPTED_OFFICE_FILE in data else ""
-    return document
+def _prose_and_links(document: Document) -> tuple[bytes, list[str]]:
+    """Its text in UTF-8, without addresses or runs of blanks; and each different link."""
+    prose, written = split_links(document.text)
+    lines = [" ".join(line.split()) for line in prose.split("\n") if line.strip()]
+    return "\n".join(lines).encode(errors="replace"), [*dict.fromkeys([*document.links, *written])]
 
 
 def _fair_share(sizes: list[int], allowance: int) -> int:

@@ -8,7 +8,7 @@ from spamnb.tokens.origins import WORDS, check_origins
 from spamnb.tokens.runs import TokenRun, labels
 from spamnb.tokens.sender import sender_runs
 
-VERSION = 4
+VERSION = 5
 """Saved with every lesson. Raise it in a release that changes any token: docs/format.md."""
 _OPENING_WORDS = 50
 
@@ -55,11 +55,12 @@ def _structure_runs(message: ParsedMessage) -> list[TokenRun]:
     for part in content.parts:
         encoding = part.encoding[:20].decode("latin-1").strip()
         parts += [part.media_type, f"{part.media_type};{part.charset};{encoding}".lower()]
+    hides_text = content.hidden_characters or any(one.hides_text for one in content.documents)
     return [
         labels(b"part", parts),
         TokenRun(b"file", words.plain_words(" ".join(content.filenames))),
         labels(b"html", sorted(content.markup)),
-        labels(b"hidden", ["text"] if content.hidden_characters else []),
+        labels(b"hidden", ["text"] if hides_text else []),
         labels(b"document", sorted({document.fault for document in content.documents} - {""})),
         labels(b"limit", sorted(message.budget.exceeded)),
     ]

@@ -2,17 +2,16 @@
 
 import io
 import random
-import subprocess
-import sys
 from email.message import EmailMessage
 
 import openpyxl
 import pypdf
+import pypdf.annotations
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.documents import FONT, HOSTILE, WORD, archive, docx, pdf, stream
+from benchmarks.documents import FONT, HOSTILE, WORD, archive, docx, enclosing, pdf, stream
 from spamnb import tokenize
 from spamnb.mail.message import ParsedMessage
 from spamnb.mail.mime import attached_messages
@@ -56,10 +55,21 @@ def invitation(lines):
 
 DOCUMENTS = {
     "PDF": pdf(page=ANNOTATED),
+    "PDF, a link in hexadecimal": pdf(
+        page=b"/Contents 4 0 R /Annots [<< /Subtype /Link /A << /S /URI /URI <%s> >> >>]"
+        % LINK.encode().hex().encode()
+    ),
     "PDF, after junk": b"junk\n" + pdf(page=ANNOTATED),
     "PDF, long": pdf(page=ANNOTATED, pages=5_000),
     "Word": archive({"word/document.xml": WORD.format(RUNS), "word/_rels/a.rels": RELATIONS}),
     "Word, a field": docx(RUNS + FIELD),
+    "Word, an enclosed page": enclosing(f"wal<b>rus</b> <a href='{LINK}'>".encode()),
+    "Word, an enclosed saved page": enclosing(saved_page(), "page.mht"),
+    "Word, an enclosed document": enclosing(docx(RUNS + FIELD), "inner.docx"),
+    "Word, after much markup": docx("<w:p/>" * 3_000 + RUNS + FIELD),
+    "OpenDocument, with a macro": archive(
+        {"content.xml": OPEN_DOCUMENT, "Basic/a.xml": '<!DOCTYPE a PUBLIC "a" "a.dtd"><a/>'}
+    ),
     "Excel": workbook(),
     "PowerPoint": archive(
         {
@@ -130,9 +140,9 @@ def test_text_in_a_form_on_a_later_page_is_read():
     assert body_words(with_attached(saved.getvalue())) == ["see", "walrus"]
 
 
-def encrypted_pdf(password):
+def encrypted_pdf(password, algorithm="RC4-128"):
     writer, saved = pypdf.PdfWriter(clone_from=io.BytesIO(pdf())), io.BytesIO()
-    writer.encrypt(password, "owner", algorithm="RC4-128")
+    writer.encrypt(password, "owner", algorithm=algorithm)
     writer.write(saved)
     return saved.getvalue()
 
@@ -140,6 +150,8 @@ def encrypted_pdf(password):
 FAULTS = {
     "PDF with a password": (encrypted_pdf("secret"), "encrypted", []),
     "PDF that opens without one": (encrypted_pdf(""), "encrypted", ["walrus"]),
+    "PDF that does so by AES-128": (encrypted_pdf("", "AES-128"), "encrypted", ["walrus"]),
+    "PDF that does so by AES-256": (encrypted_pdf("", "AES-256"), "encrypted", ["walrus"]),
     "Word with one": (b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16"), "encrypted", []),
     "OpenDocument with one": (
         archive({"META-INF/manifest.xml": "<manifest:encryption-data/>", "content.xml": "?"}),
@@ -170,16 +182,101 @@ def test_a_long_document_drowns_neither_the_body_nor_another_document():
     assert sum(token.startswith("link:s") for token in tokens) == 29
 
 
-def test_a_new_process_counts_the_same_steps_and_loads_only_what_it_needs():
-    script = """import sys
-from spamnb.mail.message import ParsedMessage
-ParsedMessage(b"Content-Type: image/png\\n\\nGIF89a")
-assert not {"pypdf", "spamnb.mail.documents.office"} & sys.modules.keys()
-print(ParsedMessage(sys.stdin.buffer.read()).budget.left("documents"))
-assert "numpy" not in sys.modules and not sys.gettrace()"""
-    raw = with_attached(DOCUMENTS["PDF"])
-    printed = subprocess.check_output([sys.executable, "-c", script], input=raw)
-    assert {ParsedMessage(raw).budget.left("documents") for _ in range(2)} == {int(printed)}
+def line(word, settings=b"", place=b"50 500"):
+    return b"q BT /F 12 Tf %s %s Td (%s) Tj ET Q " % (settings, place, word)
+
+
+def page_of(content):
+    """With a scan, a white dot, a form, a gradient, and two degrees of opacity at hand."""
+    picture = b"/Subtype /Image /Width %d /Height %d /ColorSpace /DeviceGray /BitsPerComponent 8"
+    gradient = b"""<< /PatternType 2 /Shading << /ShadingType 2 /ColorSpace /DeviceRGB
+        /Coords [0 0 612 0] /Function << /FunctionType 2 /Domain [0 1] /N 1
+        /C0 [0 0 .5] /C1 [0 0 0] >> >> >>"""
+    resources = b"""/XObject << /Scan 5 0 R /Dot 6 0 R /Form 7 0 R >> /Pattern << /Blue %s >>
+        /ExtGState << /Clear << /ca 0 >> /Half << /ca .5 >> >>"""
+    others = [
+        stream(b"\x80" * 90_000, picture % (300, 300)),
+        stream(b"\xff", picture % (1, 1)),
+        stream(WORDS, b"/Subtype /Form /BBox [0 0 612 792]"),
+    ]
+    return with_attached(pdf(content, FONT + resources % gradient, others))
+
+
+WORDS, WHITE = line(b"ivory"), line(b"ivory", b"1 g")
+BOX, SCAN = b"0 400 600 200 re f ", b"q 612 0 0 792 0 0 cm /Scan Do Q "
+HIDDEN = {
+    "not drawn": line(b"ivory " * 900, b"3 Tr"),
+    "only clipping": line(b"ivory", b"7 Tr"),
+    "white": WHITE,
+    "nearly white": line(b"ivory", b".99 1 .99 rg"),
+    "white in print colours": line(b"ivory", b"0 0 0 0 k"),
+    "white outlines": line(b"ivory", b"1 Tr 1 G"),
+    "white on a white box": b"q 1 g " + BOX + b"Q " + WHITE,
+    "white in a black frame": b"0 400 600 200 re 9 409 582 182 re f* " + WHITE,
+    "white on a stretched dot": SCAN.replace(b"Scan", b"Dot") + WHITE,
+    "not drawn, on a stretched dot": SCAN.replace(b"Scan", b"Dot") + line(b"ivory", b"3 Tr"),
+    "black on black": BOX + WORDS,
+    "under a box": WORDS + b"q 1 g " + BOX + b"Q ",
+    "transparent": line(b"ivory", b"/Clear gs"),
+    "tiny": line(b"ivory", b"/F 1 Tf"),
+    "scaled down": line(b"ivory", b".1 0 0 .1 0 0 Tm"),
+    "squeezed": line(b"ivory", b"1 Tz"),
+    "left of the page": line(b"ivory", place=b"-900 500"),
+    "above the page": line(b"ivory", place=b"50 900"),
+    "clipped away": b"q 0 0 9 9 re W n " + WORDS + b"Q ",
+    "in a form off the page": b"q 1 0 0 1 900 0 cm /Form Do Q ",
+    "in a shrunken form": b"q .1 0 0 .1 0 0 cm /Form Do Q ",
+    "on a picture, beside much text": SCAN
+    + line(b"ivory", b"3 Tr")
+    + line(b"tusk " * 30, place=b"9 9"),
+}
+SHOWN = {
+    "white on a dark box": BOX + WHITE,
+    "white on a gradient": b"q /Pattern cs /Blue scn " + BOX + b"Q " + WHITE,
+    "white on a picture": SCAN + WHITE,
+    "white with a black outline": line(b"ivory", b"1 g 2 Tr"),
+    "black in a black frame": b"0 400 600 200 re 9 409 582 182 re f* " + WORDS,
+    "a scan's recognised words": SCAN + line(b"ivory", b"3 Tr"),
+    "those words under the scan": WORDS + SCAN,
+    "highlighted": WORDS + b"q /Half gs 1 1 0 rg " + BOX + b"Q ",
+    "framed afterwards": WORDS + BOX.replace(b" f ", b" S "),
+    "small print": line(b"ivory", b"/F 4 Tf"),
+    "scaled up": line(b"ivory", b"/F 1 Tf 9 0 0 9 0 0 Tm", b"9 9"),
+    "upright": line(b"ivory", b"0 1 -1 0 600 0 Tm"),
+    "in a form": b"/Form Do ",
+    "beside a white space": WORDS + line(b" ", b"1 g"),
+}
+
+
+@pytest.mark.parametrize("name", [*HIDDEN, *SHOWN])
+def test_a_pdf_gives_only_the_text_that_it_shows(name):
+    tokens = tokenize(page_of((HIDDEN | SHOWN)[name] + line(b"walrus", place=b"50 700")))
+    assert "walrus" in tokens
+    assert ("ivory" in tokens, "hidden:text" in tokens) == (name in SHOWN, name in HIDDEN)
+
+
+def test_links_count_even_after_there_is_enough_text():
+    writer, saved = pypdf.PdfWriter(), io.BytesIO()
+    writer.append(io.BytesIO(pdf(line(b"word " * 900))))
+    writer.add_page(pypdf.PdfReader(io.BytesIO(pdf())).pages[0])
+    writer.add_annotation(1, pypdf.annotations.Link(rect=(0, 0, 9, 9), url=LINK))
+    writer.write(saved)
+    assert "link:real.example" in tokenize(with_attached(saved.getvalue()))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_drawing_gives_sound_tokens(seed):
+    draw = random.Random(seed)
+    words = b" ".join([*HIDDEN.values(), *SHOWN.values()]).replace(b"ivory " * 900, b"a").split()
+    for _ in range(15):
+        mixed = [
+            draw.choice([b"0", b"-1", b"9" * 38 + b".0", *words[:40]])
+            if draw.random() < 0.1
+            else one
+            for one in words
+        ]
+        fuzz.check(raw := page_of(b" ".join(mixed)))
+        assert "document:broken" not in tokenize(raw)
 
 
 @pytest.mark.parametrize("name", sorted(DOCUMENTS.keys() - {"PDF, long"} | {"stored"}))

@@ -12,10 +12,10 @@ from tests.support import process
 LIMITS = {
     "20 MB line": "text limit",
     "PDF: 500 streams of 2 MB": "document limit",
-    "PDF: one costly font, many names": "document limit",
-    "PDF: a page within itself": "document limit",
-    "PDF: deep arrays": "document limit",
-    "Word: empty elements": "document limit",
+    "90 costly PDFs": "document limit",
+    "900 PDFs": "only 100 documents",
+    "Word: pages within pages": "only 100 documents",
+    "Word: deep elements": "document limit",
     "3,000 nested parts": "depth limit",
     "200,000 parts": "part limit",
     "200,000 nested tags": "nesting limit",
@@ -25,7 +25,7 @@ LIMITS = {
 }
 SLOW_TO_BUILD = (
     "PDF: 400 MB of text", "PDF: overlapping streams", "Word: 200 MB of text", "Word: bzip2",
-    "Word: 50,000 files",
+    "Word: 50,000 files", "PDF: 500 streams too long", "PDF: text on a thousand boxes",
 )  # fmt: skip
 FRAGMENTS = [
     b"\n", b"\n\n", b"\r", b"\r\n", b" ", b"\0", b";", b'"', b"\xff\xfe", b"\xe2\x80\xa8",

@@ -1,1 +1,4 @@
-"""The text and links of PDF and office documents. A reader is loaded only when it is needed."""
+"""The text and links of PDF and office documents, which a process of their own reads.
+
+`process.py` is the side that asks, and `child.py` the side that reads.
+"""

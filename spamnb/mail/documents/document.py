@@ -1,27 +1,29 @@
 """What is read from an attachment."""
 
-from spamnb.mail.urls import split_links
+from collections.abc import Sequence
+from typing import NamedTuple
 
 ENCRYPTED, BROKEN = "encrypted", "broken"
-ENOUGH_TEXT = 3_000  # characters; a reader may stop here, as fewer still are kept
+ENOUGH_TEXT = 3_000  # characters; a reader stops here, as fewer still are kept
+MOST_LINKS = 30
 
 
-class Document:
-    """A reader fills it as it goes, so that what it found before a fault or a limit counts."""
+class Document(NamedTuple):
+    """All of it, or one piece. Readers yield pieces, so that what comes before a limit counts."""
 
-    def __init__(self, text: str = "", links: list[str] | None = None) -> None:
-        self.pieces: list[str] = []
-        self.links = links or []
-        self.fault = ""
-        self.length = 0
-        self.add(text)
+    text: str = ""
+    links: Sequence[str] = ()
+    fault: str = ""
+    hides_text: bool = False
+    enclosed: Sequence[str] = ()
+    """Files that it shows as part of itself, each as a MIME entity."""
 
-    def add(self, text: str) -> None:
-        self.pieces.append(text)
-        self.length += len(text.strip())
 
-    def prose_and_links(self) -> tuple[bytes, list[str]]:
-        """Its text in UTF-8, without addresses or runs of blanks; and each different link."""
-        prose, written = split_links("".join(self.pieces))
-        lines = [" ".join(line.split()) for line in prose.split("\n") if line.strip()]
-        return "\n".join(lines).encode(errors="replace"), list(dict.fromkeys(self.links + written))
+def joined(pieces: list[Document]) -> Document:
+    return Document(
+        "".join([piece.text for piece in pieces]),
+        [link for piece in pieces for link in piece.links],
+        next((piece.fault for piece in pieces if piece.fault), ""),
+        any(piece.hides_text for piece in pieces),
+        [entity for piece in pieces for entity in piece.enclosed],
+    )

@@ -1,81 +1,78 @@
-"""The text and links of a PDF's first pages."""
+"""The text and links of a PDF's first pages, by PDFium. Only the child process imports this."""
 
-import logging
-from contextlib import suppress
-from io import BytesIO
+import re
+from collections.abc import Iterator
+from ctypes import byref, c_int, c_ushort, create_string_buffer
 from typing import Any
 
-import pypdf
-import pypdf.filters
-from pypdf.errors import DependencyError, LimitReachedError
+import pypdfium2_raw as pdfium  # its wrappers in `pypdfium2` take twice as long to load
 
-from spamnb.mail.budget import Budget
-from spamnb.mail.documents import steps
 from spamnb.mail.documents.document import BROKEN, ENCRYPTED, ENOUGH_TEXT, Document
-
-# pypdf would load its filters and this midway, and only the first PDF would pay those steps.
-with suppress(ImportError):
-    import fontTools.cffLib  # type: ignore[import-untyped]  # noqa: F401
+from spamnb.mail.documents.drawing import Drawing, left_out
 
 _PAGES = 5
-_LARGEST_STREAM = 2_000_000  # bytes, unpacked
-_LIMITS = pypdf.Configuration(
-    zlib_maximum_output_length=_LARGEST_STREAM,
-    brotli_maximum_output_length=_LARGEST_STREAM,
-    jbig2dec_binary=None,  # never start a program for a sender
-)
-logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings quote the file
+_LONGEST_PAGE = 20_000  # characters
+_LONGEST_STAMP = 100  # letters that a scanned page may have beside its picture
+_WRITTEN_ACTION = rb"/URI\s*+\((https?://[!-'*-\[\]-~]++)\)"
+
+pdfium.FPDF_InitLibrary()
 
 
-class _File(BytesIO):
-    """Its reads count as steps: a thousand streams may each claim the whole file."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        return super().read(size)
-
-
-def read(data: bytes, budget: Budget) -> Document:
-    document = Document()
-    counting = steps.counted(("pypdf", "fontTools", __name__), LimitReachedError, budget)
-    try:
-        with pypdf.apply_configuration(_LIMITS), counting:
-            _read_pages(pypdf.PdfReader(_File(data)), document)
-    except DependencyError:  # AES, without the package `cryptography`
-        document.fault = ENCRYPTED
-    except Exception:  # pypdf passes on whatever a damaged file makes it raise
-        document.fault = document.fault or BROKEN
-    return document
-
-
-def _read_pages(reader: pypdf.PdfReader, document: Document) -> None:
-    if reader.is_encrypted:  # many such files open without a password
-        document.fault = ENCRYPTED
-    pages = _first_pages(reader)
-    for page in pages:  # links cost little, and text may cost all that is left
-        with suppress(TypeError, AttributeError):
-            for annotation in page.annotations or ():
-                document.links += _targets(annotation.get_object())
-    for page in pages:
-        if document.length < ENOUGH_TEXT:
-            page.extract_text(visitor_text=lambda text, *_: document.add(text))
-            document.add("\n")
+def read(data: bytes) -> Iterator[Document]:
+    data = data[max(data.find(b"%PDF-"), 0) :]
+    file = pdfium.FPDF_LoadMemDocument(data, len(data), None)
+    if not file:
+        locked = pdfium.FPDF_GetLastError() in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY)
+        yield Document(fault=ENCRYPTED if locked else BROKEN)
+        return
+    if pdfium.FPDF_GetSecurityHandlerRevision(file) >= 0:  # but it opens without a password
+        yield Document(fault=ENCRYPTED)
+    length, links = 0, list[str]()
+    for number in range(min(pdfium.FPDF_GetPageCount(file), _PAGES)):
+        if not (page := pdfium.FPDF_LoadPage(file, number)):
+            yield Document(fault=BROKEN)
+            continue
+        links += _links(file, page)
+        yield Document(links=links)
+        if length < ENOUGH_TEXT:
+            yield (piece := _read_page(page))
+            length += len(piece.text)
+        pdfium.FPDF_ClosePage(page)
+    pdfium.FPDF_CloseDocument(file)
+    if not links:  # PDFium does not tell where a button leads
+        yield Document(links=[address.decode() for address in re.findall(_WRITTEN_ACTION, data)])
 
 
-def _first_pages(reader: pypdf.PdfReader) -> list[pypdf.PageObject]:
-    """Unlike `reader.pages`, this does not load every page of a long document."""
-    pages: list[pypdf.PageObject] = []
-    waiting: list[Any] = [reader.root_object["/Pages"]]
-    while waiting and len(pages) < _PAGES:
-        node = waiting.pop().get_object()
-        if "/Kids" in node:
-            waiting += reversed(node["/Kids"][:_PAGES])
-        else:
-            pages.append(pypdf.PageObject(reader))
-            pages[-1].update(node)
-    return pages
+def _links(file: Any, page: Any) -> Iterator[str]:
+    place, link = c_int(), pdfium.FPDF_LINK()
+    while pdfium.FPDFLink_Enumerate(page, byref(place), byref(link)):
+        action = pdfium.FPDFLink_GetAction(link)
+        if size := pdfium.FPDFAction_GetURIPath(file, action, None, 0):
+            address = create_string_buffer(size)
+            pdfium.FPDFAction_GetURIPath(file, action, address, size)
+            yield address.value.decode(errors="replace")
 
 
-def _targets(annotation: Any) -> list[str]:
-    with suppress(KeyError, TypeError, AttributeError):  # most annotations are not links
-        return [annotation["/A"]["/URI"].original_bytes.decode(errors="replace")]
-    return []
+def _read_page(page: Any) -> Document:
+    hidden, on_pictures = Drawing(page).unseen_text()
+    shown = _text(page, without=hidden + on_pictures)
+    # A scanner lays the words that it has recognised, undrawn, on its picture of the page.
+    if on_pictures and _letters(shown) <= _LONGEST_STAMP:
+        shown = _text(page, without=hidden)
+    hides_text = bool(hidden or on_pictures) and _letters(shown) < _letters(_text(page, without=[]))
+    return Document(shown[:_LONGEST_PAGE] + "\n", hides_text=hides_text)
+
+
+def _text(page: Any, without: list[Any]) -> str:
+    with left_out(without):
+        characters = pdfium.FPDFText_LoadPage(page)
+    count = max(pdfium.FPDFText_CountChars(characters), 0)
+    units = (c_ushort * (count + 1))()
+    written = pdfium.FPDFText_GetText(characters, 0, count, units)
+    pdfium.FPDFText_ClosePage(characters)
+    text = bytes(units)[: 2 * max(written - 1, 0)].decode("utf-16", "replace")
+    return " ".join(text.replace("\ufffe", "").split())  # that marks a word's break at a line's end
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalnum, text))
