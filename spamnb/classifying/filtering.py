@@ -9,7 +9,7 @@ from spamnb.mail.message import ParsedMessage
 from spamnb.model import care
 from spamnb.model.lookup import CLASSES, FIRST_WITH_RECORDS, TOKENS, ModelFile, NeedsFullReader
 from spamnb.score import tokens, total
-from spamnb.score.facts import FACTS, LEVELS
+from spamnb.score.facts import FACTS, LEVELS, weights
 from spamnb.score.observed import Comparison, Observed, TokenSums
 from spamnb.score.total import Curve
 from spamnb.score.verdict import LABEL_BITS, Caution, Cutoffs, Result, Tuning, VerdictRule, sides
@@ -61,8 +61,8 @@ def _by_lookup(raw: bytes, model: ModelFile, cutoffs: Cutoffs) -> Result:
     caution = Caution()
     if not settings["words_only"]:
         rows, levels = model.pairs("fact_counts"), fact_levels(message)
-        by_fact = [rows[at : at + LEVELS] for at in range(0, len(rows), LEVELS)]
-        observed = observed._replace(facts=levels, fact_counts=by_fact)
+        by_fact = [weights(rows[at : at + LEVELS]) for at in range(0, len(rows), LEVELS)]
+        observed = observed._replace(facts=levels, fact_weights=by_fact)
         whole = sides(messages)[0], counted[0]
         caution = care.caution(levels[FACTS], _kind_counts(model, whole), whole, curve.slope)
     log_odds = curve.trusted_log_odds(total.score(observed), comparison)

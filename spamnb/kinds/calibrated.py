@@ -93,11 +93,11 @@ class Calibrated(Counting):
     def assess(self, one: Features, label: int, cutoffs: Sequence[float]) -> tuple[float, Counted]:
         # For one message, floats are several times quicker than arrays.
         entries, comparison = one.tokens, self.comparison
-        wanted, spam = self.counts.take(entries.column, axis=0).T
+        wanted, spam = self.counts.take(entries.column, axis=0).T.astype(float, order="C")
         weighed = tokens.weigh(comparison, spam, wanted, np)
         sums = [np.bincount(entries.section, each, len(SECTIONS)).tolist() for each in weighed]
         levels = [] if one.facts is None else one.facts[0].tolist()
-        message = Observed(math, comparison, TokenSums(*sums), levels, self.fact_counts.tolist())
+        message = Observed(math, comparison, TokenSums(*sums), levels, self.fact_weights)
         score, curve, added = total.score(message), self.curve, 0.0
         if self.densities and one.vectors is not None:  # the verdict weighs meaning too
             curve = self.meaning_curve
@@ -173,13 +173,16 @@ class Calibrated(Counting):
     def comparison(self) -> Comparison:
         return Comparison.of_spam(self.side_sizes.tolist(), self.unselected.tolist(), self.alpha)
 
+    @property
+    def fact_weights(self) -> list[list[float]]:
+        return self._cached(lambda: list(map(facts.weights, self.fact_counts.tolist())))
+
     def _observe(self, features: Features) -> Observed:
         """Gather what the spam score needs to know of each row."""
         wanted, spam = self.counts.take(features.tokens.column, axis=0).T
         observed = _with_tokens(self.comparison, features.tokens, spam, wanted)
         if features.facts is not None:
-            counts = self.fact_counts.tolist()
-            observed = observed._replace(facts=list(features.facts.T), fact_counts=counts)
+            observed = observed._replace(facts=[*features.facts.T], fact_weights=self.fact_weights)
         if self.densities and features.vectors is not None:
             observed = observed._replace(nearness=self.densities.nearness(features.vectors))
         return observed
@@ -220,7 +223,7 @@ class Calibrated(Counting):
         blocks = [Contributions("tokens", entries.column, weights, seen)]
         if features.facts is not None:
             told = np.flatnonzero(features.facts[0, : facts.FACTS] != facts.UNKNOWN)
-            each = map(facts.weigh, observed.fact_counts, features.facts[0].tolist())
+            each = map(facts.weigh, self.fact_weights, features.facts[0].tolist())
             alike = self.fact_counts[told, features.facts[0, told]]
             blocks.append(Contributions("facts", told, np.array(list(each))[told], alike))
         if self.densities and features.vectors is not None:

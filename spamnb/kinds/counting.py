@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from spamnb.score.counting import Counted
 
 Counts = NDArray[np.int32]
 """A row for each token, a column for each class."""
+_Summary = TypeVar("_Summary")
 
 
 def add_counts(counts: Counts, tokens: Entries, labels: Ints, amounts: Ints | int) -> None:
@@ -39,13 +40,13 @@ class Counting(Kind):
     """Whether a token counts each time that it occurs, or once a message."""
 
     counts: Counts
-    _summary: Floats | None = None
+    _summary: Any = None
 
-    def _cached(self, summarise: Callable[[], Floats]) -> Floats:
-        """Summarise the whole vocabulary, but only once after each change of the counts."""
+    def _cached(self, summarise: Callable[[], _Summary]) -> _Summary:
+        """Summarise the counts, but only once after each change of them."""
         if self._summary is None:
             self._summary = summarise()
-        return self._summary
+        return cast(_Summary, self._summary)
 
     def replace_counts(self, counts: Counts) -> None:
         self.counts, self._summary = counts, None

@@ -115,7 +115,7 @@ def _default_kind(arrays: Arrays, version: int, lessons: Lessons) -> Calibrated:
         rows, told = np.nonzero(levels != facts.UNKNOWN)
         np.add.at(kind.fact_counts[:, :, side], (told, levels[rows, told]), 1)
     # The saved scores lack the facts.
-    records["score"] += sum(map(facts.weigh, kind.fact_counts.tolist(), lessons.facts.T))
+    records["score"] += sum(map(facts.weigh, kind.fact_weights, lessons.facts.T))
     was_called_spam = records["score"] > arrays["curve"][1]
     is_scored_act = (records["time"] > 0) & (records["score"] != NO_SCORE)
     records["corrected"] = is_scored_act & (was_called_spam != lessons.sides[1])

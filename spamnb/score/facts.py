@@ -16,18 +16,22 @@ MAIL_KINDS = 36
 
 def evidence(message: Observed) -> Number:
     """What all the facts add to a message's score."""
-    return sum(map(weigh, message.fact_counts, message.facts))
+    return sum(map(weigh, message.fact_weights, message.facts))
 
 
-def weigh(counts: Sequence[Sequence[int]], level: Number) -> Number:
-    """What one fact adds. `counts` has the wanted mail and the spam at each of its levels."""
-    if not isinstance(level, int):  # an array, for many messages
-        return (level - UNKNOWN).choose([weigh(counts, each) for each in range(UNKNOWN, LEVELS)])
+def weigh(by_level: Sequence[float], level: Number) -> Number:
+    """What one fact adds, given its `weights`. `level` is an array for many messages."""
+    return by_level[level] if isinstance(level, int) else (level % len(by_level)).choose(by_level)
+
+
+def weights(counts: Sequence[Sequence[int]]) -> list[float]:
+    """One fact's weight at each level, and last at UNKNOWN, from each level's wanted and spam."""
     all_wanted, all_spam = map(sum, zip(*counts, strict=True))
-    if level == UNKNOWN or not (all_wanted and all_spam):
-        return 0.0
-    here, smoothing = counts[level], FACT_ALPHA * sum(map(any, counts))
-    wanted = (here[0] + FACT_ALPHA) / (all_wanted + smoothing)
-    spam = (here[1] + FACT_ALPHA) / (all_spam + smoothing)
-    # No evidence toward a side that never saw the level, which smoothing would favour if tiny.
-    return FACT_WEIGHT * math.log(spam / wanted) if here[spam > wanted] else 0.0
+    found, smoothing = [0.0] * (len(counts) + 1), FACT_ALPHA * sum(map(any, counts))
+    for level, here in enumerate(counts if all_wanted and all_spam else ()):
+        wanted = (here[0] + FACT_ALPHA) / (all_wanted + smoothing)
+        spam = (here[1] + FACT_ALPHA) / (all_spam + smoothing)
+        # No evidence toward a side that never saw the level, which smoothing would favour if tiny.
+        if here[spam > wanted]:
+            found[level] = FACT_WEIGHT * math.log(spam / wanted)
+    return found

@@ -71,7 +71,7 @@ class Observed(NamedTuple):
     tokens: TokenSums
     facts: Sequence[Number] = ()
     """Its level of each fact about the sender."""
-    fact_counts: Sequence[Sequence[Sequence[int]]] = ()
-    """The counted lessons, by fact, level and side."""
+    fact_weights: Sequence[Sequence[float]] = ()
+    """What each level of each fact adds."""
     nearness: Number = 0.0
     """The log ratio of spam's density to wanted mail's, at its vector."""

@@ -13,7 +13,7 @@ from spamnb.score.constants import (
     WEAK,
 )
 from spamnb.score.observed import Comparison, Number, Observed, TokenSums
-from spamnb.sections import BODY, CORE, HEADER, OPENING, ROUTE, SECTIONS
+from spamnb.sections import BODY, CORE, HEADER, OPENING, ROUTE
 
 
 def weigh(comparison: Comparison, inside: Number, outside: Number, maths: ModuleType) -> TokenSums:
@@ -40,19 +40,19 @@ def shares(each: TokenSums, whole: TokenSums) -> Number:
 
 def _blend_and_core(some: TokenSums, whole: TokenSums) -> tuple[Number, Number]:
     """What some of a message's tokens add to the blend of its averages, and to its core's."""
-    scale = [1.0] * len(SECTIONS)
-    scale[ROUTE] = ROUTE_WEIGHT / (ROUTE_WEIGHT + whole.weight[ROUTE])
-
-    def total(by_section: Sequence[Number], sections: Sequence[int] = SECTIONS) -> Number:
-        return sum([scale[each] * by_section[each] for each in sections])
+    weighted, weight, side, known = map(list, (some.weighted, whole.weight, some.side, whole.known))
+    scale = ROUTE_WEIGHT / (ROUTE_WEIGHT + weight[ROUTE])
+    for by_section in (weighted, weight, side, known):
+        by_section[ROUTE] = scale * by_section[ROUTE]
 
     def average(sections: Sequence[int]) -> Number:
-        return total(some.weighted, sections) / (total(whole.weight, sections) + DOUBT)
+        total_weight = sum(map(weight.__getitem__, sections))
+        return sum(map(weighted.__getitem__, sections)) / (total_weight + DOUBT)
 
     blend = (
         (1 - OPENING_SHARE) / 2 * (average(HEADER) + average(BODY))
         + OPENING_SHARE * average([OPENING])
-        + ONE_SIDED * total(some.side) / (total(whole.known) + FEW_TOKENS)
+        + ONE_SIDED * sum(side) / (sum(known) + FEW_TOKENS)
     )
     return blend, average(CORE)
 

@@ -21,7 +21,7 @@ MAIL_KINDS = list(product(FORMS, SCRIPTS))
 _SCRIPT_OF = {script.upper(): script for script in SCRIPTS} | {"HANGUL": "Korean"}
 _SCRIPT_OF |= dict.fromkeys(["CJK", "HIRAGANA", "KATAKANA"], "Chinese or Japanese")
 """By the first word of a letter's name in Unicode."""
-_SAMPLE = 300  # characters
+_SAMPLE = 500  # characters
 _ENOUGH = 0.25  # of the letters, since mail in any script has Latin names and addresses
 
 
@@ -40,9 +40,8 @@ def _form(message: ParsedMessage) -> str:
 
 
 def _script(message: ParsedMessage) -> str:
-    subject, prose = message.text_of(message.subject[:_SAMPLE]), message.prose_and_links[0]
-    text = " ".join([subject, *prose.split(maxsplit=_SAMPLE)[:_SAMPLE]])[:_SAMPLE]
-    text = words.fold(text).decode()  # letters that only disguise Latin ones are Latin
+    text = f"{message.text_of(message.subject[:_SAMPLE])} {message.prose_and_links[0].lstrip()}"
+    text = words.fold(text[:_SAMPLE]).decode()  # letters that only disguise Latin ones are Latin
     if text.isascii():
         return LATIN
     letters = Counter[str]()

@@ -25,13 +25,16 @@ def test_a_log_ratio_is_categorical_naive_bayes():
     levels, sides = np.repeat(cases, np.ravel(counts[:3]), axis=0).T
     wanted, spam = CategoricalNB(alpha=2).fit(levels[:, None], sides).feature_log_prob_[0]
     expected = 0.25 * (spam - wanted)
-    assert [facts.weigh(counts, level) for level in range(3)] == pytest.approx(expected)
-    assert facts.weigh(counts, np.array([2, -1, 0])) == pytest.approx([expected[2], 0, expected[0]])
+    weights = facts.weights(counts)
+    assert [facts.weigh(weights, level) for level in range(3)] == pytest.approx(expected)
+    assert facts.weigh(weights, np.array([2, -1, 0])) == pytest.approx(
+        [expected[2], 0, expected[0]]
+    )
 
 
 def test_what_cannot_be_told_or_was_never_seen_in_spam_is_no_evidence_of_spam():
-    counts = [[4990, 10], [10, 0], [0, 0], [0, 0]]
-    assert [facts.weigh(counts, level) for level in (facts.UNKNOWN, 1, 2)] == [0, 0, 0]
+    weights = facts.weights([[4990, 10], [10, 0], [0, 0], [0, 0]])
+    assert [facts.weigh(weights, level) for level in (facts.UNKNOWN, 1, 2)] == [0, 0, 0]
 
 
 def test_a_name_that_is_not_in_the_domain_counts_against_a_message(cli, model):
