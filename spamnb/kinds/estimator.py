@@ -8,9 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spamnb.kinds.arrays import Features, Floats, Ints, log_sum_exp, whole_numbers
-
-_LARGEST_CLASS_NUMBER = 1_000  # each number up to the largest label costs a column of counts
+from spamnb.kinds.arrays import Features, Floats, Ints, log_sum_exp
 
 
 class Estimator(ABC):
@@ -24,7 +22,6 @@ class Estimator(ABC):
     classes_: NDArray[Any]
     _class_numbers: Ints | slice = slice(None)
     """The kind's number for each of `classes_`. Inside a model, classes go by those numbers."""
-    _log_columns: Ints
     _widths: list[int] | None = None
 
     def __init__(self, alpha: float | None = None) -> None:
@@ -43,12 +40,9 @@ class Estimator(ABC):
         """Fit on a plain array, or on Features."""
         features = self._coerce(x)
         self.classes_, places = _distinct(_one_each(y, features.tokens.shape[0]))
-        own = _own_numbers(self.classes_)
-        self._class_numbers = numbers = _spam_second(self.classes_) if own is None else own
-        classes = max(int(numbers.max()) + 1, 2)
-        self._log_columns = numbers if own is None else np.arange(classes)
+        self._class_numbers = numbers = _spam_second(self.classes_)
         self._widths = features.widths
-        self.fit_all(features, numbers[places], classes)
+        self.fit_all(features, numbers[places], max(len(numbers), 2))
         return self
 
     def predict(self, x: Any) -> NDArray[Any]:
@@ -58,11 +52,15 @@ class Estimator(ABC):
 
     def predict_proba(self, x: Any) -> Floats:
         """Each row's probabilities, with a column for each of `classes_`."""
-        return np.exp(_normalised(self._checked_scores(x)[:, self._class_numbers]))
+        return np.exp(self.predict_log_proba(x))
 
     def predict_log_proba(self, x: Any) -> Floats:
-        """Each row's log probabilities. A whole-number label n has column n, even after a gap."""
-        return _normalised(self._checked_scores(x)[:, self._log_columns])
+        """The logarithms of those probabilities."""
+        features = self._coerce(x)
+        if features.widths != self._widths:
+            raise ValueError("fit the model first, on the same columns")
+        scores = self.log_scores(features)[:, self._class_numbers]
+        return scores - log_sum_exp(scores)[:, None]
 
     def score(self, x: Any, y: Any) -> float:
         """The share of rows that are predicted right."""
@@ -103,16 +101,6 @@ class Estimator(ABC):
         dense = self.block != "tokens" and hasattr(x, "toarray")
         return Features.of(**{self.block: x.toarray() if dense else x})
 
-    def _checked_scores(self, x: Any) -> Floats:
-        features = self._coerce(x)
-        if features.widths != self._widths:
-            raise ValueError("fit the model first, on the same columns")
-        return self.log_scores(features)
-
-
-def _normalised(scores: Floats) -> Floats:
-    return scores - log_sum_exp(scores)[:, None]
-
 
 def _one_each(y: Any, rows: int) -> NDArray[Any]:
     """Check that there is one label for each row, and return them as a flat array."""
@@ -135,19 +123,10 @@ def _distinct(labels: NDArray[Any]) -> tuple[NDArray[Any], Ints]:
     return np.array(classes, labels.dtype), np.array([place[one] for one in labels.tolist()])
 
 
-def _own_numbers(classes: NDArray[Any]) -> Ints | None:
-    """The labels themselves, if they can serve as the kind's numbers."""
-    with suppress(ValueError, TypeError):
-        numbers = whole_numbers(classes, "labels")
-        return numbers if numbers.max() <= _LARGEST_CLASS_NUMBER else None
-    return None
-
-
 def _spam_second(classes: NDArray[Any]) -> Ints:
-    """Number the classes in order, but give 1 to the one called spam."""
+    """Number the classes in order, but give 1 to the one that is called spam, or else is 1."""
     numbers = np.arange(len(classes))
     names = [str(label).lower() for label in classes]
-    if "spam" in names and len(names) > 1:
-        spam = names.index("spam")
-        numbers[[1, spam]] = spam, 1
+    if (spam := next((name for name in ("spam", "1", "1.0") if name in names), "")) and names[1:]:
+        numbers[[1, names.index(spam)]] = names.index(spam), 1
     return numbers

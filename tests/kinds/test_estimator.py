@@ -75,11 +75,16 @@ def test_calibrated_finds_spam_by_its_name():
     np.testing.assert_allclose(named.predict_proba(X), expected)
 
 
-def test_a_whole_number_keeps_its_column_of_log_probabilities():
-    model = Multinomial().fit([[1, 0], [0, 1]], [0, 2])
-    np.testing.assert_allclose(np.exp(model.predict_log_proba([[1, 0]])), [[2 / 3, 0, 1 / 3]])
-    np.testing.assert_allclose(model.predict_proba([[1, 0]]), [[2 / 3, 1 / 3]])
-    assert Multinomial().fit([[1, 0]], [0]).predict_log_proba([[1, 0]]).shape == (1, 2)
+@pytest.mark.parametrize("labels", [2 * Y, Y + 1, np.arange(90) % 3 * 5, np.ones(90, int)])
+def test_whole_numbers_have_scikit_learns_columns(labels):
+    ours, theirs = (kind().fit(X, labels) for kind in (Multinomial, MultinomialNB))
+    np.testing.assert_allclose(ours.predict_log_proba(X), theirs.predict_log_proba(X))
+    np.testing.assert_allclose(ours.feature_log_prob_, theirs.feature_log_prob_)
+
+
+def test_calibrated_takes_1_for_spam_wherever_it_sorts():
+    first = Calibrated().fit(X, np.where(Y, 1, 2)).predict_proba(X)
+    np.testing.assert_allclose(first[:, ::-1], Calibrated().fit(X, Y).predict_proba(X))
 
 
 @every_kind
