@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spamnb.corpus.batch import Batch, extract
+from spamnb.decision.decide import Decision
 from spamnb.frozen.trait_columns import CATEGORICAL, CONTINUOUS, LEVELS
 from spamnb.kinds.arrays import Contributions, Features, Ints
 from spamnb.model.model import Model
@@ -166,9 +167,11 @@ def describe(explanation: Explanation, parts: list[Part], toward: str = SPAM) ->
 
     running_totals = np.cumsum([0] + [part.weight for part in parts]).round(3)
     rounded = zip(np.diff(running_totals) + 0.0, parts, strict=True)
+    reason, proof = (result.words, result.proof) if isinstance(result, Decision) else (None, None)
     lines = [
         f"{result.verdict}: probability of {toward} {result.probability:.4f}, "
-        f"log odds {result.log_odds:+.2f}",
+        f"log odds {result.log_odds:+.2f}" + (f"; the sender is {proof}" if proof else ""),
+        *([f"reason: {reason}"] if reason else []),
         *(f"note: {printable(note)}" for note in result.notes),
         "",
         f"{'weight':>9}  part (+ is toward {toward})",

@@ -155,13 +155,13 @@ def explain(
     loaded = Model.load(model_path(model), lessons=False)
     mail = _only_message(_given(Reader(warn), [] if path is None else [path], text), "explain")
     found, parts = explanation.break_down(loaded, mail.raw, cutoffs)
-    found = found._replace(result=decide_one(found.result, mail.raw, [model_path(model)]))
-    name = found.result.verdict
+    decision = decide_one(found.result, mail.raw, [model_path(model)])
+    found, name = found._replace(result=decision), decision.verdict
     of_class = (
         None if name in (HAM, SPAM, UNSURE) else classes.explain_class(loaded, mail.raw, name)
     )
     if as_json:
-        fields = explanation.as_json(found, parts)
+        fields = decision.as_json() | explanation.as_json(found, parts)
         extra = {"class": explanation.as_json(*of_class)} if of_class else {}
         echo_json({"source": mail.source, **fields, **extra})
     else:

@@ -27,6 +27,8 @@ class Decision(Result):
     """The rule that applies, even if the score agrees with it, or that was set aside."""
     doubtful: bool = False
     """Whether it is unsure mail that belongs in the folder Unsure."""
+    proof: Proof | None = None
+    """Whether the sender was proven. Only `decide_one` says, since a bulk run has no use for it."""
 
     @property
     def overruled(self) -> bool:
@@ -49,7 +51,8 @@ class Decision(Result):
         return super().header + "".join(f"; {key}={value}" for key, value in more.items() if value)
 
     def as_json(self) -> dict[str, object]:
-        return self._asdict() | {"doubtful": self.doubtful, "reason": self.words}
+        proof = {"proof": self.proof} if self.proof else {}
+        return self._asdict() | {"doubtful": self.doubtful, "reason": self.words} | proof
 
 
 def decide(scored: Result, raw: bytes, senders: Sequence[Senders]) -> Decision:
@@ -82,7 +85,10 @@ def decide_all(scored: Sequence[tuple[Result, bytes]], models: Sequence[str]) ->
 
 
 def decide_one(scored: Result, raw: bytes, models: Sequence[str]) -> Decision:
-    return decide_all([(scored, raw)], models)[0]
+    (decision,) = decide_all([(scored, raw)], models)
+    header = header_of(normalise(raw[:_SEARCHED_BYTES]))
+    decision.proof = proof_of(header) if header.get(b"from") else None
+    return decision
 
 
 def reason_for(raw: bytes, senders: Sequence[Senders]) -> Reason | None:

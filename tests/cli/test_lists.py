@@ -191,3 +191,69 @@ def test_the_spam_flag_is_ours_alone(options, model):
     assert process("filter", *options, stdin=theirs + spam).stdout == flagged
     assert process("filter", *options, stdin=theirs + ham).stdout == spamnb.load().filter(ham)
     assert theirs in process("filter", stdin=theirs + ham).stdout
+
+
+BOTH = "ann@friend.example\nbo@work.example\n"
+FILES = {
+    "folded.vcf": "BEGIN:VCARD\r\nitem1.EMAIL;type=INTERNET;type=pref:ann@fri\r\n end.example\r\n"
+    "NOTE:ask x@other.example\r\nURL:other.example\r\nEMAIL:\r\nEND:VCARD\r\n"
+    'BEGIN:VCARD\r\nemail;LABEL="a:b":mailto:Bo@work.example\r\nEMAIL:@x.example\r\nEND:VCARD\r\n',
+    "phone.vcf": "BEGIN:VCARD\nEMAIL;ENCODING=QUOTED-PRINTABLE:ann=40friend=\n.example\n"
+    "EMAIL;PREF;HOME:bo@work.example\nEND:VCARD\n",
+    "google.csv": "First Name,Notes,E-mail 1 - Label,E-mail 1 - Value,Website 1 - Value\n"
+    'Al,by mail,,,\nAnn,"x@other.example\nsaid so",* Home,'
+    "ann@friend.example ::: bo@work.example,other.example\n",
+    "outlook.csv": '\ufeff"Vorname";"E-Mail-Adresse";"E-Mail: Angezeigter Name";"E-Mail 2: Adresse"'
+    '\n"Ann";"ann@friend.example";"Ann (x@old.example)";""\n"Bo";"/o=Firm";"";"bo@work.example"\n',
+    "no headings.csv": "Ann.Poe,ann@friend.example\nBo,bo@work.example\n",
+    "friends": "# friends, by mail\n\nAnn <ann@friend.example>\nbo@work.example  # the boss\n",
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_gives_its_addresses_and_nothing_else(name, encoding, cli, tmp_path):
+    text = FILES[name] if encoding == "utf-8" else FILES[name].lstrip("\ufeff")
+    (path := tmp_path / name).write_bytes(text.encode(encoding))
+    status, out, err = cli("allow", path)
+    assert (status, err, cli("allow").out) == (0, "", BOTH)
+    assert out.startswith("mail from ann@friend.example is on the allow list\n")
+    cli("allow", "--remove", path)
+    assert cli("allow").out == ""
+
+
+def test_a_file_that_is_missing_or_no_list_changes_nothing(cli, tmp_path):
+    cli("allow", "good.example", "contacts.vcf").assert_refused("no file contacts.vcf")
+    cli("allow", A_SPAM).assert_refused("it is mail")
+    (path := tmp_path / "list").write_text("\n")
+    cli("allow", path).assert_refused("holds no address")
+    path.write_text("good.example\nand some prose\n")
+    cli("allow", path).assert_refused("domain")
+    assert cli("allow").out == ""
+
+
+def test_a_bad_address_in_an_address_book_is_named_and_skipped(cli, tmp_path):
+    (path := tmp_path / "a.csv").write_text("Name,Email\nAl,al@@x\nAnn,ann@friend.example\n")
+    assert "'al@@x' is no address" in cli("allow", path).err
+    assert cli("allow").out == "ann@friend.example\n"
+
+
+def test_an_alias_is_blocked_and_the_printed_list_can_be_read_back(cli, model, tmp_path):
+    assert cli("block", "--to", "a@x.example").out == "mail to a@x.example is on the block list\n"
+    assert cli("block", "mail.example").out.startswith("mail from mail.example and its subdomains")
+    assert list_of(model, b"X-Original-To: a@x.example\n" + A_HAM.read_bytes()) == "block"
+    assert list_of(model, sent_by("a@x.example")) is None
+    (path := tmp_path / "list").write_text(listed := cli("block").out)
+    cli("allow", path)
+    assert cli("allow").out == listed == "mail.example\n--to a@x.example\n"
+
+
+def test_explain_says_that_an_entry_was_set_aside(cli, model):
+    cli("allow", "ann@friend.example")
+    raw = sent_by("ann@friend.example", above=FORGED.replace("fail", "none"))
+    verdict, reason, *_ = cli("explain", stdin=raw).out.splitlines()
+    assert reason == "reason: its sender is allowed, but was not proven"
+    assert verdict.endswith("; the sender is unproven")
+    said = cli("explain", "--json", stdin=raw).json()
+    assert (said["verdict"], said["doubtful"], said["proof"]) == ("unsure", True, "unproven")
+    assert said["reason"] in reason
