@@ -121,13 +121,12 @@ class Bench:
         return [self.trial(settings, protocol) for protocol in protocols for settings in candidates]
 
     def trial(self, settings: Settings, protocol: str) -> Trial:
-        method = {
-            "folds": self._folds,
-            "later": self._later,
-            "online": self._online,
-            "strangers": self._strangers,
-        }[protocol]
-        scored = method(settings)
+        if protocol in ("later", "online"):
+            scored = self._later(settings) if protocol == "later" else self._online(settings)
+        else:
+            folds = self.fold if protocol == "folds" else self.sender_fold
+            assert folds is not None, "`run` refuses such mail"
+            scored = self._cross_validated(settings, folds)
         rows = np.array(sorted(scored))
         in_force = self.cutoffs.resolve(settings.new_kind().policy)
         results = [scored[row] for row in rows]
@@ -135,13 +134,6 @@ class Bench:
 
     def held_out(self, settings: Settings, train: Bools, test: Bools) -> Scored:
         return _score(fit(self.corpus, settings, train), self.corpus, self.cutoffs, test)
-
-    def _folds(self, settings: Settings) -> Scored:
-        return self._cross_validated(settings, self.fold)
-
-    def _strangers(self, settings: Settings) -> Scored:
-        assert self.sender_fold is not None, "`run` refuses such mail"
-        return self._cross_validated(settings, self.sender_fold)
 
     def _cross_validated(self, settings: Settings, folds: Ints) -> Scored:
         scored: Scored = {}

@@ -25,11 +25,7 @@ _COMMONEST_WORDS = {
     "Korean": "니다",
     "Thai": "กา ที",
 }
-_FORM_TOKENS = {
-    kinds.WITH_IMAGES: "html:img",
-    kinds.FROM_LISTS: "header:list-id",
-    kinds.BULK: "header:list-unsubscribe",
-}
+_FORM_TOKENS = "html:img", "header:list-id", "header:list-post", "header:list-unsubscribe"
 
 
 def caution(mail_kind: int, by_kind: Sequence[Tally], whole: Tally, slope: float) -> Caution:
@@ -52,7 +48,7 @@ def caution(mail_kind: int, by_kind: Sequence[Tally], whole: Tally, slope: float
 
 def telling_keys() -> list[int]:
     """The keys of the tokens whose counts `estimated_kinds` needs."""
-    return _keys(" ".join([*_COMMONEST_WORDS.values(), *_FORM_TOKENS.values()]))
+    return _keys(" ".join([*_COMMONEST_WORDS.values(), *_FORM_TOKENS]))
 
 
 def estimated_kinds(
@@ -67,9 +63,10 @@ def estimated_kinds(
 
     scripts = {script: share(words) for script, words in _COMMONEST_WORDS.items()}
     scripts[kinds.LATIN] = max(1 - sum(scripts.values()), 0)
-    forms = dict[str, float]()
-    for form, token in _FORM_TOKENS.items():  # the tokens are taken to overlap as far as they can
-        forms[form] = max(share(token) - sum(forms.values()), 0)
+    images, list_id, list_post, unsubscribe = map(share, _FORM_TOKENS)
+    # Newsletters have images and list fields together. A list that one can post to has no images.
+    forms = {kinds.WITH_IMAGES: images, kinds.FROM_LISTS: max(list_id - images, list_post)}
+    forms[kinds.BULK] = max(unsubscribe - sum(forms.values()), 0)
     forms[kinds.LETTERS] = max(1 - sum(forms.values()), 0)
     shares = [forms[form] * scripts.get(script, 0) for form, script in kinds.MAIL_KINDS]
     # Rounded up, since a lesson that was left over would count for every kind.

@@ -20,6 +20,7 @@ from spamnb.tokens.mail_kinds import MAIL_KINDS, mail_kind
 from tests.support import DATA, HAM, NEW, SPAM, arrays_of, folder_of, mail, read_all
 
 LIST, BULK = "List-Id: <a.example.org>\n", "List-Unsubscribe: <mailto:a@example.org>\n"
+POSTS = LIST + "List-Post: <mailto:a@example.org>\n"
 GREEK = mail("Σας περιμένουμε στον σταθμό το Σάββατο")
 
 
@@ -111,7 +112,8 @@ def test_an_older_models_kinds_are_told_from_its_tokens(cli, tmp_path):
         return " ".join(f"{letter}{chr(97 + number)}word" for letter in "abcdefghijklmnopqrst")
 
     ham = [mail(f"<img src=cid:a>{distinct(n)}", "text/html", BULK) for n in range(12)]
-    ham += [mail(distinct(n), headers=BULK) for n in range(12, 18)]
+    ham += [mail(distinct(n), headers=BULK) for n in range(12, 15)]
+    ham += [mail(distinct(n), headers=POSTS + BULK) for n in range(15, 18)]
     ham += [mail(distinct(n)) for n in range(18, 22)]
     cli("train", folder_of(tmp_path / "ham", ham), SPAM)
     model = Model.load(str(tmp_path / "model.npz"))
@@ -121,8 +123,8 @@ def test_an_older_models_kinds_are_told_from_its_tokens(cli, tmp_path):
 
 def test_the_words_that_tell_an_older_models_scripts_are_real_tokens():
     text = " ".join(care._COMMONEST_WORDS.values())
-    tokens = spamnb.tokenize(mail(f"<img>{text}", "text/html; charset=utf-8", LIST + BULK))
-    assert {*text.split(), *care._FORM_TOKENS.values()} <= set(tokens)
+    tokens = spamnb.tokenize(mail(f"<img>{text}", "text/html; charset=utf-8", POSTS + BULK))
+    assert {*text.split(), *care._FORM_TOKENS} <= set(tokens)
 
 
 def test_matrices_keep_the_kinds_and_older_ones_still_load(cli, tmp_path):
