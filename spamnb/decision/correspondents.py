@@ -1,6 +1,7 @@
 """What the user's history with a sender says of that sender's mail, whatever its words."""
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
 
 from spamnb.decision.people import keys_of, name_in_release_2
@@ -50,7 +51,9 @@ def note_own_address(senders: Senders, address: str) -> None:
     senders.note_contacts([(contact_key(_OWN_ADDRESS, _untagged(address.lower())), 0)])
 
 
-def reason_for(senders: Senders, header: Header, data: bytes, proof: Proof) -> Reason | None:
+def reason_for(
+    senders: Senders, header: Header, data: bytes, proof: Callable[[], Proof]
+) -> Reason | None:
     """Say which rule applies to a message. `data` is the message, with its lines ending in LF."""
     enclosed = re.compile(_ENCLOSED_ID).findall(data, header.body_start - 1)[:_MOST_IDS]
     if _last(senders, _SENT_ID, *(each.decode("latin-1") for each in enclosed)) > NEVER:
@@ -61,17 +64,17 @@ def reason_for(senders: Senders, header: Header, data: bytes, proof: Proof) -> R
     history = _History(senders, header, found[0], proof)
     is_own_address = _is_own_address(senders, header, found[0].address)
     is_sent = is_own_address and _last(senders, _SENT_ID, *_ids(header, b"message-id")) > NEVER
-    if is_sent and proof != Proof.FORGED:
+    if is_sent and proof() != Proof.FORGED:
         return Reason.OWN_MESSAGE
     # People write to themselves, and spammers know that address best of all.
     protection = None if is_own_address else history.protection()
-    if protection and proof.is_believed:
+    if protection and proof().is_believed:
         return protection
     if NEVER < answered >= history.junked:  # lists break DMARC, but strangers seldom know the id
         return Reason.REPLY
     if protection:
-        return Reason.KNOWN_BUT_FORGED if proof == Proof.FORGED else Reason.KNOWN_BUT_UNPROVEN
-    if is_own_address or proof == Proof.FORGED or not history.is_unwanted():
+        return Reason.KNOWN_BUT_FORGED if proof() == Proof.FORGED else Reason.KNOWN_BUT_UNPROVEN
+    if is_own_address or not history.is_unwanted() or proof() == Proof.FORGED:
         return None
     others = {each.address for each in mailboxes_in(header, b"reply-to")} - {found[0].address}
     return None if _last(senders, _WRITTEN_TO, *others) > NEVER else Reason.SENDER_JUNKED
@@ -80,10 +83,13 @@ def reason_for(senders: Senders, header: Header, data: bytes, proof: Proof) -> R
 class _History:
     """The user's history with one sender. Each time is the latest of its kind."""
 
-    def __init__(self, senders: Senders, header: Header, sender: Mailbox, proof: Proof) -> None:
+    def __init__(
+        self, senders: Senders, header: Header, sender: Mailbox, proof: Callable[[], Proof]
+    ) -> None:
         self._senders, self._keys = senders, keys_of(header, sender)
         # Junking what only claimed to be from someone must not count against their proven mail.
-        self._blamed = self._keys[:1] if proof.is_believed else self._keys
+        is_unproven = senders.lessons_of(self._keys[1]) and not proof().is_believed
+        self._blamed = self._keys if is_unproven else self._keys[:1]
         older = name_in_release_2(header, sender)  # whose files had these kinds of contact
         self.written_to = _last(senders, _WRITTEN_TO, sender.address)
         self.rescued = max(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 
 from spamnb.decision import correspondents, lists
 from spamnb.decision.digests import is_digest
@@ -105,18 +106,18 @@ def _rule_for(raw: bytes, senders: Sequence[Senders]) -> tuple[Reason | None, Li
     if all(each.is_empty() for each in senders):
         return None, None
     header = header_of(data := normalise(raw[:_SEARCHED_BYTES]))
-    proof = proof_of(header)
+    proof = cache(lambda: proof_of(header))  # it is slow, and strangers need none
     entry = lists.sender_entry(header, senders)
     is_allowed = bool(entry and entry.list_name == ALLOW)
-    if is_allowed and proof == Proof.FORGED:  # a wider entry may still block it
+    if is_allowed and proof() == Proof.FORGED:  # a wider entry may still block it
         entry = lists.sender_entry(header, senders, only=BLOCK)
-    if entry and (entry.list_name == BLOCK or proof.is_believed):
+    if entry and (entry.list_name == BLOCK or proof().is_believed):
         return Reason.BLOCKED if entry.list_name == BLOCK else Reason.ALLOWED, entry
     if entry := lists.recipient_entry(header, senders):
         return Reason.BLOCKED_TO if entry.list_name == BLOCK else Reason.ALLOWED_TO, entry
     reason = correspondents.reason_for(senders[-1], header, data, proof)
     if is_allowed and reason not in ALWAYS_HAM:
-        is_forged = proof == Proof.FORGED
+        is_forged = proof() == Proof.FORGED
         reason = Reason.ALLOWED_BUT_FORGED if is_forged else Reason.ALLOWED_BUT_UNPROVEN
     return reason, None
 

@@ -6,6 +6,7 @@ malformed fields that spam is full of.
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from spamnb.mail.headers import Header, decode_value
@@ -61,10 +62,13 @@ def addresses(value: bytes, charset: str = "") -> list[Mailbox]:
     return mailboxes
 
 
+_addresses_again = lru_cache(16)(addresses)  # one decision reads From several times
+
+
 def mailboxes_in(header: Header, *names: bytes) -> list[Mailbox]:
     """Each mailbox in all the fields of these names."""
     values = [value[:_LONGEST_FIELD] for name, value in header.fields if name in names]
-    return [mailbox for value in values for mailbox in addresses(value)]
+    return [mailbox for value in values for mailbox in _addresses_again(value)]
 
 
 def canonical(who: str) -> str:
