@@ -19,8 +19,9 @@ _RELAY_FORMS = (
     r"from (?P<name>\S++) \((?:[^ @]*+@)?[\da-f.:]++\) by \S++ with \w++;",
     # Postfix, Sendmail, Gmail and many others.
     r"from (?P<helo>\S++) \((?:[^ @]*+@)?(?P<name>[^ \[]++) \[[^]]++\](?! \(may be forged)",
-    # Sendmail and Gmail, with no name that they could confirm. Some others never give one.
-    r"from (?P<helo>\S++) \([^\[)]*+\[.* by (?:mx\.google\.com |\S++ \(8\.\d)(?P<name>)",
+    # Gmail, and Sendmail by its version or its form of ID, with no name that they could confirm.
+    # Some others write the same for every host, which says nothing.
+    r"from (?P<helo>\S++) \([^\[)]*+\[.* (?:by mx\.google\.com |\(8\.\d|id \w{8}\d{6})(?P<name>)",
 )
 
 

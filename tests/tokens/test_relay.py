@@ -30,6 +30,7 @@ def relay(*hops):
         (NAMELESS, "no-name"),
         (f"from out.shop.com (IDENT:root@out.shop.com [192.0.2.1]) {SENDMAIL}", "agrees"),
         (f"from out.shop.com ([192.0.2.1]) {SENDMAIL}", "no-name"),
+        ("from shop.com ([192.0.2.1]) by mx.example.org with SMTP id o2F3iG6a005552", "no-name"),
         (f"from out.shop.com (root@[192.0.2.1]) {SENDMAIL}", "no-name"),
         (f"from out.shop.com (out.shop.com [192.0.2.1] (may be forged)) {SENDMAIL}", "no-name"),
         (f"from out.shop.com ([192.0.2.1]) {EXIM}", "agrees"),
