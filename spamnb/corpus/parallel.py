@@ -1,5 +1,6 @@
 """Run `extract` over a stream of mail, in order, holding only a few batches at a time."""
 
+import gc
 import os
 import signal
 from collections import deque
@@ -14,6 +15,7 @@ from spamnb.errors import SpamnbError
 from spamnb.stores.reader import Mail
 
 _BATCH_BYTES = 800_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # reading makes no cycles, and looking for them costs 4%
 _MOST_TO_ENCODE = 32  # encoding is slow, and a hundred messages should still use every core
 
 
@@ -73,5 +75,6 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=follow_parent, daemon=True).start()

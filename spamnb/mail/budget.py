@@ -4,9 +4,6 @@ Work is counted in input, so that results do not depend on the clock. Only docum
 Every allowance is for the whole message, enclosed messages included, and far above ordinary mail.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 # For each kind of work: its allowance, and what the note says once that is spent.
 ALLOWANCES = {
     "size": (32_000_000, "size limit: past {:,} bytes, only both ends were read"),
@@ -49,11 +46,11 @@ class Budget:
 
     def take(self, work: str, amount: int) -> int:
         """Spend as much of the amount as is left, and say how much that was."""
-        granted = min(amount, self._left[work])
-        self._left[work] -= granted
-        if granted < amount:
+        if amount > self._left[work]:
+            amount = self._left[work]
             self.exceeded.add(work)
-        return granted
+        self._left[work] -= amount
+        return amount
 
     def left(self, work: str) -> int:
         return self._left[work]
@@ -61,13 +58,17 @@ class Budget:
     def covers(self, work: str, amount: int = 1) -> bool:
         return self.take(work, amount) == amount
 
-    @contextmanager
-    def surviving_failure(self) -> Iterator[None]:
-        """Note a failure and go on: a message that breaks the reader must not get past it."""
-        try:
-            yield
-        except Exception:
+    def surviving_failure(self) -> "Budget":
+        """For `with`: note a failure and go on. Mail that breaks the reader must not get past."""
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if isinstance(error, Exception):
             self.exceeded.add(FAILED)
+        return isinstance(error, Exception)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -31,6 +31,7 @@ class ParsedMessage:
             cover_text = self._unwrap()
             self.fields = evidence(self.header.fields)
             parts = find_parts(self._data, self.header, budget)
+        self.subject = Header(self.fields, 0).get(b"subject")
         self.content = Content(parts, budget)
         if cover_text and (rest := unsaid(cover_text, self.content.texts)):
             self.content.put_first(rest)
@@ -52,10 +53,6 @@ class ParsedMessage:
     def notes(self) -> tuple[str, ...]:
         """One line for each limit that reading and tokenizing have met."""
         return self.budget.notes
-
-    @property
-    def subject(self) -> bytes:
-        return next((value for name, value in self.fields if name == b"subject"), b"")
 
     @property
     def body_size(self) -> int:

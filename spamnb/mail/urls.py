@@ -24,7 +24,7 @@ _TARGET = (
     r"(?i:https?(?::|%(?:25)?3a|-3a__))[^&]++|aHR0c[\w-]++"  # that is "http" in base64
     r"|(?:(?<==)(?://|%2[fF]%2[fF]|www\.)|(?:(?<=url=)|(?<=/amp/s/))[\w-]++\.)[^&]++"
 )
-_SIGNS_OF_TARGET = re.compile(r"http|HTTP|aHR0c|url=|/amp/s/|=(?://|%2[fF]|www\.)")
+_SIGNS_OF_TARGET = "http HTTP aHR0c url= /amp/s/ =// =%2f =%2F =www.".split()
 _PROXIED = (
     r"(?:/(?:amp|[a-z]{1,2})(?:/s)?/|/proxy_u/[^/]++/https?/|[^?]*+\?(?:.*?&)?[ua]=)"
     r"((?>(?:[\w-]++\.)+)[a-z][\w-]++(?![\w.-])[^&]*+)"
@@ -113,7 +113,9 @@ def _affordable(address: str) -> str:
 
 def wrapped(links: list[Link]) -> list[str]:
     """The addresses that redirecting links and proxies carry."""
-    rests = [link.rest for link in links if _SIGNS_OF_TARGET.search(link.rest)]
+    rests = [link.rest for link in links]
+    signs = list(filter(" ".join(rests).__contains__, _SIGNS_OF_TARGET))  # seldom more than one
+    rests = [rest for rest in rests if any(map(rest.__contains__, signs))] if signs else []
     found = [target for rest in rests for target in re.findall(_TARGET, rest)[:_MOST_TARGETS]]
     proxied = [_behind_proxy(link) for link in links if _may_be_proxy(link.host)]
     return [*map(_unwrapped, found), *filter(None, proxied)]

@@ -17,6 +17,7 @@ class PageLayout:
             source: tags.styled(one, sheet, budget) if sheet.rules else one.tag
             for source, one in parsed.items()
         }
+        self._entered: dict[tuple[nested.Steps, str], tuple[nested.Steps, str]] = {}
         self.shown: list[str] = []
         self.hidden: list[str] = []
         self.images: dict[str, None] = {}
@@ -72,8 +73,10 @@ class PageLayout:
         read = source if sheet.nested.asks_for_attributes else ""
         if not self._budget.covers("style", len(steps) + len(read or element.classes) + 10):
             return (), self._tags[source]
-        names = sheet.spelling(element.classes), sheet.spelling(element.id)
-        steps, declarations = nested.enter(steps, element.tag[0], *names, tags.attributes_of(read))
+        if (case := (steps, source)) not in self._entered:
+            names = element.tag[0], sheet.spelling(element.classes), sheet.spelling(element.id)
+            self._entered[case] = nested.enter(steps, *names, tags.attributes_of(read))
+        steps, declarations = self._entered[case]
         if not declarations:
             return steps, self._tags[source]
         return steps, tags.styled(element, self._sheet, self._budget, declarations)

@@ -1,6 +1,7 @@
 """Which declarations of a style sheet apply to an element."""
 
 import re
+from functools import lru_cache
 
 from spamnb.mail.html.css import UNKNOWN, without_comments
 from spamnb.mail.html.media import applies
@@ -36,6 +37,7 @@ class StyleSheet:
         self.nested = NestedRules()
         self._quirks = quirks
         self._selectors = 0
+        self._known: dict[tuple[str, ...], str] = {}
         pieces = re.split(r"([{}])", without_comments(text).replace("<!--", ""))
         headings: list[str] = []
         for before, brace in zip(pieces[::2], pieces[1::2], strict=False):
@@ -63,16 +65,13 @@ class StyleSheet:
     def _add(self, selectors: str, declarations: str, certain: bool) -> None:
         if selectors.startswith("@") or self._selectors >= _MOST_SELECTORS:
             return
-        doubts = None
         for written in _SELECTOR.findall(selectors)[:100]:
             selector = self._normalised(written.strip())
             if certain and _SIMPLE.fullmatch(selector):
                 self._keep(selector, declarations)
             elif not (certain and self.nested.add(selector, declarations)):
-                if doubts is None:
-                    doubts = ";".join(one for sign, one in _DOUBTS if re.search(sign, declarations))
-                for reached in _might_reach(selector):
-                    self._keep(reached, doubts)
+                for reached in _might_reach(selector[-200:]):
+                    self._keep(reached, _doubts(declarations))
 
     def _keep(self, selector: str, declarations: str) -> None:
         self._selectors += 1
@@ -80,30 +79,32 @@ class StyleSheet:
             rules = self.rules.setdefault(selector, [])
             rules[:] = [*rules[1 - _RULES_KEPT :], (self._selectors, declarations)]
 
-    def declarations(self, name: str, classes: str, element_id: str, nested: str) -> list[str]:
+    def declarations(self, name: str, classes: str, element_id: str, nested: str) -> str:
         """The weakest first: by the kind of selector, then by place in the sheet."""
-        each_class = self.spelling(classes).split()[:20]
-        by_strength = (
-            [name],
-            [f".{each}" for each in each_class],
-            [f"{name}.{each}" for each in each_class],
-            [f"{of}#{self.spelling(element_id)}" for of in ("", name)] if element_id else [],
-        )
-        of_tag, *stronger = (
-            ";".join([text for _, text in sorted(self._rules_of(selectors))])
-            for selectors in by_strength
-        )
-        # Nested rules only hide, so where their strength is in doubt they lose.
-        if nested:
-            nested += ";" + ";".join([text for _, text in self._rules_of([_ANY])])
-        return list(filter(None, [of_tag, nested, *stronger]))
+        if (element := (name, classes, element_id, nested)) not in self._known:
+            dotted = [f".{each}" for each in self.spelling(classes).split()[:20]]
+            own = [f"{of}#{self.spelling(element_id)}" for of in ("", name)] if element_id else []
+            # Nested rules only hide, so where their strength is in doubt they lose.
+            nested = nested and f"{nested};{self._rules_of([_ANY])}"
+            stronger = map(self._rules_of, [dotted, [name + each for each in dotted], own])
+            self._known[element] = ";".join(
+                filter(None, [self._rules_of([name]), nested, *stronger])
+            )
+        return self._known[element]
 
-    def _rules_of(self, selectors: list[str]) -> list[tuple[int, str]]:
-        return [rule for selector in selectors for rule in self.rules.get(selector, ())]
+    def _rules_of(self, selectors: list[str]) -> str:
+        rules = [rule for selector in selectors for rule in self.rules.get(selector, ())]
+        return ";".join([text for _, text in sorted(rules)]) if rules else ""
 
 
+@lru_cache(1024)  # a few templates make most of the world's mail
+def _doubts(declarations: str) -> str:
+    return ";".join([doubt for sign, doubt in _DOUBTS if re.search(sign, declarations)])
+
+
+@lru_cache(1024)
 def _might_reach(selector: str) -> list[str]:
     """The last tag, class or id in a selector; and _ANY if it goes on to an unnamed element."""
-    bare = re.sub(r"\[[^\]]*\]?|:[^\s>+~]*", "", selector[-200:])
+    bare = re.sub(r"\[[^\]]*\]?|:[^\s>+~]*", "", selector)
     named: list[str] = re.findall(r"[.#]?[\w-]+", bare)[-1:]
     return named if named and bare.endswith(named[0]) else [*named, _ANY]

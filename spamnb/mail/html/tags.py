@@ -21,6 +21,8 @@ The loop over tags unpacks plain tuples much faster than named ones.
 
 _NAME = re.compile(r"</?([a-zA-Z][^\s/>]*)")
 _ATTRIBUTE = re.compile(r"""([^\s/>="']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
+_ADDRESSED = re.compile(r'(<(?:a|img) (?>(?:[^"]*+"[^"]*+")*?\s*+(?:href|src)="))([^"]++)(?=")')
+_ENTITY = re.compile(r"(&[^\t\n\f <&;]++;?)")
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _TABLE = frozenset("table caption thead tbody tfoot tr td th".split())
 _BLOCKS = _HEADINGS | _TABLE | frozenset(
@@ -86,7 +88,7 @@ def parse_all(sources: list[str], budget: Budget) -> dict[str, Parsed]:
     distinct = list(dict.fromkeys(sources))
     parsed, attributes, most = {}, 0, budget.left("attributes")
     for source in distinct[: budget.take("tags", len(distinct))]:
-        one = parsed[source] = _parse_cached(source) if len(source) < _LONG_TAG else _parse(source)
+        one = parsed[source] = _parse_short(source) if len(source) < _LONG_TAG else _parse(source)
         attributes += len(one.markup)
         if attributes > most:
             break
@@ -95,6 +97,15 @@ def parse_all(sources: list[str], budget: Budget) -> dict[str, Parsed]:
         named = _NAME.match(source)
         parsed[source] = _parse_cached(named[0] if named and named[1].lower() in _COMMON else "")
     return parsed
+
+
+def _parse_short(source: str) -> Parsed:
+    """Most links and images differ only in their address, so the rest is read once for all."""
+    if link := _ADDRESSED.match(source):
+        tag, markup, address, *rest = _parse_cached(link[1] + "\0" + source[link.end() :])
+        if address == "\0":
+            return Parsed(tag, markup, unescape(link[2]), *rest)
+    return _parse_cached(source)
 
 
 def _parse(source: str) -> Parsed:
@@ -181,21 +192,26 @@ def _start_tag(name: str, declarations: str) -> Tag:
 
 def styled(parsed: Parsed, sheet: StyleSheet, budget: Budget, nested: str = "") -> Tag:
     """`nested` is what the sheet says of this element because of those around it."""
-    name, role, *_ = parsed.tag
+    name, role = parsed.tag[:2]
     if role == CLOSES or not (nested or parsed.classes or parsed.id or name in sheet.rules):
         return parsed.tag
     if "style" in budget.exceeded or name in VERBATIM:
         return parsed.tag
-    from_sheet = ";".join(sheet.declarations(name, parsed.classes, parsed.id, nested))
+    if not (from_sheet := sheet.declarations(name, parsed.classes, parsed.id, nested)):
+        return parsed.tag
     budget.take("style", len(from_sheet))
-    from_sheet = from_sheet[-_LONGEST_STYLE:]
     weak, inline = parsed.styles
-    return _start_tag(name, f"{weak};{from_sheet};{inline}") if from_sheet else parsed.tag
+    return _start_tag(name, f"{weak};{from_sheet[-_LONGEST_STYLE:]};{inline}")
 
 
 def unescape(text: str) -> str:
     if "&" not in text:
         return text
+    if text.count("&") == text.count("&amp;"):  # as in most addresses
+        return text.replace("&amp;", "&")
     # Python refuses to convert a number of thousands of digits.
-    text = re.sub(r"&#(?=\d{9})0*(\d{1,8})\d*", r"&#\1", text)
-    return unescape_entities(text.replace("&nbsp;", " "))
+    text = re.sub(r"&#(?=\d{9})0*(\d{1,8})\d*", r"&#\1", text).replace("&nbsp;", " ")
+    pieces = _ENTITY.split(text)
+    meanings = {entity: unescape_entities(entity) for entity in set(pieces[1::2])}
+    pieces[1::2] = map(meanings.__getitem__, pieces[1::2])
+    return "".join(pieces)
