@@ -152,6 +152,7 @@ class Content:
         for prose, links in read:
             self.other_texts.append(prose[:most_bytes].decode(errors="ignore"))
             self.other_links += links[:most_links]
+        self.documents = [one._replace(text="", links=()) for one in self.documents]  # frees them
 
 
 def _prose_and_links(document: Document) -> tuple[bytes, list[str]]:

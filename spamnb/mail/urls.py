@@ -45,7 +45,6 @@ class Link(NamedTuple):
     has_user: bool = False
 
 
-@lru_cache(1)  # the tokens and the facts about the sender both ask, one after the other
 def split_links(text: str) -> tuple[str, list[str]]:
     """The text without the addresses written in it, and those addresses."""
     for www in ("www.", "WWW."):

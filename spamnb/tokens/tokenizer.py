@@ -14,14 +14,19 @@ _OPENING_WORDS = 50
 
 
 def token_runs(message: ParsedMessage, words_only: bool = False) -> list[TokenRun]:
-    """All the tokens of a message. A source that fails is noted, and the others still count."""
-    runs: list[TokenRun] = []
+    return runs_of_each([message], words_only)[0]
+
+
+def runs_of_each(messages: list[ParsedMessage], words_only: bool) -> list[list[TokenRun]]:
+    """All the tokens of each message. A source that fails is noted, and the others still count."""
+    runs: list[list[TokenRun]] = [[] for _ in messages]
     sources = [header_runs, sender_runs, _text_runs, _structure_runs]
     for source in [_plain_runs] if words_only else sources:
-        with message.budget.surviving_failure():
-            runs += source(message)
-    runs = [run for run in runs if run.terms]
-    check_origins({run.origin for run in runs}, message)
+        for message, own in zip(messages, runs, strict=True):
+            with message.budget.surviving_failure():
+                own += [run for run in source(message) if run.terms]
+    for message, own in zip(messages, runs, strict=True):
+        check_origins({run.origin for run in own}, message)
     return runs
 
 

@@ -22,7 +22,7 @@ The loop over tags unpacks plain tuples much faster than named ones.
 _NAME = re.compile(r"</?([a-zA-Z][^\s/>]*)")
 _ATTRIBUTE = re.compile(r"""([^\s/>="']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?""")
 _ADDRESSED = re.compile(r'(<(?:a|img) (?>(?:[^"]*+"[^"]*+")*?\s*+(?:href|src)="))([^"]++)(?=")')
-_ENTITY = re.compile(r"(&[^\t\n\f <&;]++;?)")
+_ENTITY = re.compile(r"(&#?\w++;?)")
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _TABLE = frozenset("table caption thead tbody tfoot tr td th".split())
 _BLOCKS = _HEADINGS | _TABLE | frozenset(
@@ -177,6 +177,7 @@ def _address(attributes: dict[str, str]) -> str:
 
 
 _parse_cached = lru_cache(8192)(_parse)  # one sender's mail repeats the same tags
+_entity_cached = lru_cache(1024)(unescape_entities)
 
 
 @lru_cache(4096)
@@ -212,6 +213,6 @@ def unescape(text: str) -> str:
     # Python refuses to convert a number of thousands of digits.
     text = re.sub(r"&#(?=\d{9})0*(\d{1,8})\d*", r"&#\1", text).replace("&nbsp;", " ")
     pieces = _ENTITY.split(text)
-    meanings = {entity: unescape_entities(entity) for entity in set(pieces[1::2])}
-    pieces[1::2] = map(meanings.__getitem__, pieces[1::2])
+    are_short = max(map(len, entities := pieces[1::2]), default=0) < _LONG_TAG
+    pieces[1::2] = map(_entity_cached if are_short else unescape_entities, entities)
     return "".join(pieces)
