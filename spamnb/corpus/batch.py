@@ -146,23 +146,22 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
 
 def _count(runs_by_row: Sequence[Sequence[TokenRun]]) -> dict[Origin, Cells]:
     """The keys of each origin, and how often each row has each."""
-    alike: dict[Origin, list[TokenRun]] = defaultdict(list)
-    rows: dict[Origin, list[int]] = defaultdict(list)
+    alike: dict[Origin, list[tuple[TokenRun, int]]] = defaultdict(list)
     for number, own in enumerate(runs_by_row):
         for run in own:
-            alike[origin := about(run.origin)].append(run)
-            rows[origin].append(number)
+            alike[about(run.origin)].append((run, number))
     if not alike:
         return {}
     # All origins are hashed together: for one message, calls of NumPy cost more than its work.
-    runs = list(chain(*alike.values()))
-    hashes, starts = _hash_terms(b" ".join([run.terms for run in runs]))
-    run_ends = starts.searchsorted(np.cumsum([len(run.terms) + 1 for run in runs]))
+    runs, rows = zip(*chain(*alike.values()), strict=True)
+    origins, texts, singles, pairs = zip(*runs, strict=True)
+    hashes, starts = _hash_terms(b" ".join(texts))
+    run_ends = starts.searchsorted((np.fromiter(map(len, texts), np.intp) + 1).cumsum())
     lengths = np.diff(run_ends, prepend=0)
-    seeds = np.array([seed_of(run.origin) for run in runs], np.uint64).repeat(lengths)
-    row = np.array(list(chain(*rows.values())), np.uint64).repeat(lengths)
-    is_single = np.repeat([run.singles for run in runs], lengths)
-    starts_pair = np.repeat([run.pairs for run in runs], lengths)
+    seeds = np.fromiter(map(seed_of, origins), np.uint64).repeat(lengths)
+    row = np.fromiter(rows, np.uint64).repeat(lengths)
+    is_single = np.fromiter(singles, bool).repeat(lengths)
+    starts_pair = np.fromiter(pairs, bool).repeat(lengths)
     starts_pair[run_ends[lengths > 0] - 1] = False
     of_singles = key_from(hashes, seeds) << _ROW_BITS | row
     of_pairs = key_from(hash_pair(hashes, np.roll(hashes, -1)), seeds) << _ROW_BITS | row

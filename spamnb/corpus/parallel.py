@@ -14,7 +14,7 @@ from spamnb.corpus.batch import MOST_MESSAGES, Batch, Needs, extract
 from spamnb.errors import SpamnbError
 from spamnb.stores.reader import Mail
 
-_BATCH_BYTES = 800_000
+_BATCH_BYTES = 500_000
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # reading makes no cycles, and looking for them costs 4%
 _MOST_TO_ENCODE = 32  # encoding is slow, and a hundred messages should still use every core
 

@@ -102,9 +102,9 @@ def parse_all(sources: list[str], budget: Budget) -> dict[str, Parsed]:
 def _parse_short(source: str) -> Parsed:
     """Most links and images differ only in their address, so the rest is read once for all."""
     if link := _ADDRESSED.match(source):
-        tag, markup, address, *rest = _parse_cached(link[1] + "\0" + source[link.end() :])
-        if address == "\0":
-            return Parsed(tag, markup, unescape(link[2]), *rest)
+        alike = _parse_cached(link[1] + "\0" + source[link.end() :])
+        if alike.address == "\0":
+            return Parsed(alike.tag, alike.markup, unescape(link[2]), *alike[3:])
     return _parse_cached(source)
 
 
