@@ -1,5 +1,6 @@
 """Whether one `learn` mends a mistake, and what `prune` costs."""
 
+import os
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -38,7 +39,7 @@ def main() -> None:
             for mail, (result, _) in zip(unknown, scored["none"][-len(unknown) :], strict=True):
                 if result.verdict != mail.label:
                     (change,) = learning.correct(shutil.copy(trained, copy), [mail]).changes
-                    shutil.rmtree(f"{copy}.lessons")  # or the next copy would learn it too
+                    os.unlink(f"{copy}.ledger")  # or the next copy would learn it too
                     mended[f"{mail.label} called {result.verdict}"].append(
                         change.after.verdict == mail.label
                     )

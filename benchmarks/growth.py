@@ -61,7 +61,7 @@ def rows(work: Path) -> Iterator[list[str]]:
         while (taught := sum(model.messages.values())) < size:
             fresh, salt = Corpus(corpus.classes), chance.getrandbits(KEY_BITS)
             for batch, at in corpus.batches(np.arange(len(corpus)) < size - taught):
-                named = [Mail("", b"", corpus.classes[label], 1.0) for label in labels[at]]
+                named = [Mail("", b"", corpus.classes[label]) for label in labels[at]]
                 fresh.add(named, renewed(batch, common, salt, chance))
             corrections.apply(model, fresh)
         yield [f"{taught:,}", f"{sum(model.counted.values()):,}", *one_lesson(model, work)]

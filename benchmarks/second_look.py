@@ -12,12 +12,12 @@ from benchmarks import daily
 from benchmarks.common import print_table
 from benchmarks.sorting import make_account, put
 from spamnb.cli import app
-from spamnb.sorting.steps import judge
+from spamnb.sorting.steps import review
 
 WAYS: dict[str, tuple[int, list[str]]] = {
     "Without the second look": (0, []),
-    "With it": (judge.MOST_LOOKED_AT_AGAIN, []),
-    "With `--unsure` too": (judge.MOST_LOOKED_AT_AGAIN, ["--unsure=Unsure"]),
+    "With it": (review.MOST_LOOKED_AT_AGAIN, []),
+    "With `--unsure` too": (review.MOST_LOOKED_AT_AGAIN, ["--unsure=Unsure"]),
 }
 """How many messages a second look takes, and the options."""
 
@@ -25,7 +25,7 @@ WAYS: dict[str, tuple[int, list[str]]] = {
 def sort(*arguments: str) -> None:
     """Run `sort` in this process, since it runs some hundred times."""
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
-        if app.run(["sort", "--jobs=1", "--no-log-text", *arguments]):
+        if app.run(["sort", "--jobs=1", *arguments]):
             raise SystemExit(errors.getvalue())
 
 
@@ -69,7 +69,7 @@ def main() -> None:
         for name, (most, options) in WAYS.items():
             with (
                 tempfile.TemporaryDirectory() as scratch,
-                patch.object(judge, "MOST_LOOKED_AT_AGAIN", most),
+                patch.object(review, "MOST_LOOKED_AT_AGAIN", most),
             ):
                 rows.append([name, *live(corpus, options, Path(scratch))])
         heading = "Spam in the inbox", "Ham in Junk", "Spam in Unsure", "Ham in Unsure"

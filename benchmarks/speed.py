@@ -27,7 +27,8 @@ def train_command(corpus: Path, model: Path) -> Command:
 
 def train_afresh(corpus: Path, model: Path) -> None:
     model.unlink(missing_ok=True)
-    shutil.rmtree(f"{model}.lessons", ignore_errors=True)
+    for path in model.parent.glob(f"{model.name}.ledger*"):
+        path.unlink()
     run(train_command(corpus, model))
 
 

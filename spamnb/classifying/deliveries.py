@@ -41,7 +41,7 @@ def decide(scored: Result, raw: bytes, models: list[str]) -> Decision:
     """Decide by these models' ledgers, and record the outcome in the last one's history."""
     result, history = decide_one(scored, raw, models), History(models[-1])
     if raw != PROBE and result.reason != Reason.DIGEST:
-        history.note_delivery(raw, result, result.list_name)
+        history.note_delivery(raw, result)
     if result.reason == Reason.LEDGER_DAMAGED:
         history.note_failure(FILTERING, result.notes[-1])
     return result

@@ -27,6 +27,7 @@ from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.stores.attached import attachments
 from spamnb.stores.reader import STDIN, Reader
 from spamnb.teaching import learning, writer
+from spamnb.teaching.queue import waiting_times
 from spamnb.text import tally
 
 _quiet_option = click.option("-q", "--quiet", is_flag=True, help="Print only errors.")
@@ -78,7 +79,7 @@ def learn(
     if flush:
         if labels or paths or queue:
             raise click.UsageError("--flush takes no mail and no label.")
-        applied = writer.count_waiting(model_path(model))
+        applied = len(waiting_times(model_path(model)))
         writer.catch_up(model_path(model))
         if not quiet:
             echo(f"Applied {applied:,} from the queue.")

@@ -9,7 +9,8 @@ from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
 from spamnb.cli.sort_wording import note_text
-from spamnb.history import digests, reading
+from spamnb.decision.digests import remember_digest
+from spamnb.history import reading
 from spamnb.history.record import DAY, Entry
 from spamnb.score.verdict import HAM
 from spamnb.sorting.accounts.account import Account
@@ -79,7 +80,7 @@ def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> by
     raw = _message(
         f"Mail digest: {subject}", [(kind, _inert(text)) for kind, text in lines if text]
     )
-    digests.remember(model, raw)
+    remember_digest(model, raw)
     return raw
 
 
@@ -92,7 +93,7 @@ def _where_and_why(entry: Entry) -> str:
 
 
 def _is_blocked(entry: Entry) -> bool:
-    return "listed" in entry.values or entry.values.get("reason") == Reason.BLOCKED
+    return "listed" in entry.values or entry.values.get("reason") == "blocked"
 
 
 def _inert(text: str) -> str:

@@ -39,7 +39,7 @@ def status(as_json: bool, model: str | None) -> int:
     """Show how filtering is doing, and what needs you.
 
     The figures are what really happened in the last 30 days. It needs no connection, and ends
-    with status 3 if filtering or learning is failing.
+    with status 3 if filtering, learning or sorting is failing or has stopped.
 
     \b
     Example:
@@ -135,19 +135,20 @@ def undo(
 ) -> int:
     """Put filed mail back, and take lessons back.
 
-    Give the ids that `log` shows, or --since for everything from a time on. A call of `learn` or
-    `forget` is taken back whole. Undone mail is left alone afterwards, and teaches nothing.
+    Give the ids that `log` shows, or --since for everything from a time on. All the messages of one
+    `learn` or `forget` are taken back together. Mail that is put back is not filed again.
 
     \b
     Example:
       spamnb undo 3fa9-41 3fa9-42
       spamnb undo --since 3h
     """
-    from spamnb.cli.undoing import undo_events
+    from spamnb.cli.undoing import bring_up_to_date, undo_events
     from spamnb.sorting.known import logged_events, with_ids
 
     if bool(event_ids) == (since is not None):
         raise click.UsageError("Give either the ids that `spamnb log` shows, or --since.")
+    bring_up_to_date(model, account)
     events = logged_events(model, account, since or 0)
     chosen = with_ids(events, event_ids) if event_ids else events
     return undo_events(chosen, bool(event_ids), Access("", password_command, xoauth2), as_json)

@@ -3,7 +3,6 @@
 A mail server waits for this command, so it must not import NumPy.
 """
 
-import fcntl
 import os
 import re
 import sys
@@ -12,15 +11,19 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 
-from spamnb.errors import SpamnbError, reason
+from spamnb.errors import CannotSave, SpamnbError, reason
 from spamnb.history.record import LEARNING, History
+from spamnb.ledger.file import read_ledger
+from spamnb.model.atomic import writers_lock
 from spamnb.model.location import model_path
 from spamnb.stores.mail import Mail
-from spamnb.teaching.queue import Queue
+from spamnb.teaching import queue
 from spamnb.text import printable
 
-_PAUSE, _MOST_PAUSES = 0.5, 20
-"""Seconds to wait for a further lesson, and how often, so that a burst of them is saved once."""
+_PAUSE = 0.5
+"""Seconds to wait for a further lesson, so that a burst of them is saved once."""
+_LONGEST_BURST = 20
+"""Lessons. One in so many is learned without waiting for the burst's end."""
 
 
 def run_hook(arguments: list[str]) -> int | None:
@@ -50,18 +53,17 @@ def run_hook(arguments: list[str]) -> int | None:
 
 def enqueue(path: str, mails: Iterable[Mail], warn: Callable[[str], None]) -> int:
     """Add the mail to the model's queue, start a process to learn it, and return the count."""
-    queue = Queue(path)
-    count = queue.add(mails)
-    if failure := queue.failure():
+    rows = queue.enqueue(path, mails)
+    if failure := queue.failure(path):
         warn(failure)
     with suppress(OSError):  # if the fork fails, the next command that learns applies the queue
-        if os.fork() == 0:
+        if rows and os.fork() == 0:
             try:
                 _detach()
-                _apply_in_batches(queue, path)
+                _learn_after_a_pause(path, rows)
             finally:
                 os._exit(0)
-    return count
+    return len(rows)
 
 
 def _detach() -> None:
@@ -76,25 +78,27 @@ def _detach() -> None:
                 os.close(int(name))
 
 
-def _apply_in_batches(queue: Queue, path: str) -> None:
-    """Learn the queued lessons until none is left, unless another process is doing so."""
-    while queue:  # checked again after unlocking: a lesson may have come while we held the lock
-        with queue.folder.lock("background", fcntl.LOCK_EX | fcntl.LOCK_NB) as alone:
-            if not alone:
-                return
-            for _ in range(_MOST_PAUSES):
-                waiting = len(queue)
-                time.sleep(_PAUSE)
-                if len(queue) == waiting:
-                    break
-            try:
+def _learn_after_a_pause(path: str, rows: range) -> None:
+    """Learn the queue, unless another process has done so or a later hook's will."""
+    time.sleep(_PAUSE)
+    try:
+        is_followed = max(_queued(path), default=0) > rows[-1]
+        if is_followed and all(row % _LONGEST_BURST for row in rows):
+            return
+        with writers_lock(path):  # first, so that only one process at a time loads NumPy
+            if _queued(path):
                 from spamnb.teaching.writer import catch_up
 
                 catch_up(path)
-            except Exception as error:
-                queue.note_failure(_cause(error))
-                History(path).note_failure(LEARNING, _cause(error))
-                return
+    except CannotSave:  # which the writer has noted
+        pass
+    except Exception as error:
+        History(path).note_failure(LEARNING, _cause(error))
+
+
+def _queued(path: str) -> list[int]:
+    with read_ledger(path) as ledger:
+        return ledger.recent.queued()
 
 
 def _cause(error: Exception) -> str:

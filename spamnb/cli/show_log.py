@@ -6,13 +6,14 @@ from typing import Any
 from spamnb.cli import sort_wording
 from spamnb.cli.output import echo, echo_json, iso_time, warn
 from spamnb.cli.sort_output import sort_command
-from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, TAUGHT, Entry
+from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, QUEUED, TAUGHT, Entry, History
 from spamnb.model.location import model_path
 from spamnb.sorting.events import Event, EventKind
-from spamnb.sorting.known import Logged, keep_text
+from spamnb.sorting.known import Logged
 from spamnb.sorting.state.file import open_state, sole_run, state_paths
 
 _ON_A_SCREEN = 20
+_WAITING = "waiting to learn", "waiting to forget"
 
 
 def show_log(events: list[Logged], as_json: bool, whole: bool) -> None:
@@ -47,12 +48,15 @@ def show_event(logged: Logged, as_json: bool) -> None:
 def set_text(model: str | None, wanted: bool) -> None:
     """Tell the model's history whether to keep text."""
     path = model_path(model)
-    keep_text(path, wanted)
+    History(path).keep_text(wanted)
     for account in state_paths(path):  # events may still wait in an account's file
         with sole_run(account), open_state(account) as state:
             state.commit()
     kept = "senders, subjects and clues" if wanted else "no senders, subjects or clues"
     echo(f"The history of {path} keeps {kept}.")
+    if not wanted:
+        echo("The words of lessons are erased too. So `undo` cannot take back a `learn`, and")
+        echo("`train` or `restore` keeps a correction only if it or `sort` reads that mail again.")
 
 
 def _json(logged: Logged) -> dict[str, Any]:
@@ -61,8 +65,9 @@ def _json(logged: Logged) -> dict[str, Any]:
     if entry.account:
         values = sort_wording.as_json(Event(EventKind(entry.kind), entry.values))
     else:
-        count = {"count": len(entry.identities)} if entry.kind == TAUGHT else {}
+        count = {"count": len(entry.identities)} if entry.kind in (TAUGHT, QUEUED) else {}
         values = {"event": entry.kind, **entry.values, **count}
+        values |= {"reason": sort_wording.REASONS[values["reason"]]} if "reason" in values else {}
     return own | values | {"dry_run": False, "undone": entry.undone}
 
 
@@ -83,15 +88,22 @@ def describe_entry(entry: Entry, sort: str = "spamnb sort") -> str:
     if entry.kind == FAILED:
         return f"{values['job']} failed: {values['cause']}"
     if entry.kind == FILTERED:
-        by_list = f" (by the {values['listed']} list)" if "listed" in values else ""
-        what = f"filtered as {values['verdict']}{by_list}"
-    elif entry.kind == TAUGHT:
+        why = f" ({sort_wording.REASONS[reason]})" if (reason := reason_of(entry)) else ""
+        what = f"filtered as {'doubtful' if 'doubtful' in values else values['verdict']}{why}"
+    elif entry.kind in (TAUGHT, QUEUED):
         count = f"{len(entry.identities):,}"
-        what = f"learned {count} as {values['label']}" if values["label"] else f"forgot {count}"
+        learn, forget = ("learned", "forgot") if entry.kind == TAUGHT else _WAITING
+        what = f"{learn} {count} as {values['label']}" if values["label"] else f"{forget} {count}"
         what += f" from {values['source']}" if values["source"] not in ("", "-") else ""
     else:
         return sort_wording.line(Event(EventKind(entry.kind), values), sort)
     return ": ".join(filter(None, [what, values["sender"], values["subject"]]))
+
+
+def reason_of(entry: Entry) -> str | None:
+    """Give an event's reason. Release 2.0 only named the list that decided a delivery."""
+    by_list = {"allow": "allowed", "block": "blocked"}.get(entry.values.get("listed", ""))
+    return entry.values.get("reason") or by_list
 
 
 def to_the_minute(iso: str) -> str:

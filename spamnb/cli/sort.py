@@ -9,7 +9,7 @@ import click
 from spamnb.cli import accounts, common
 from spamnb.sorting import saved
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import DIGEST_DAYS, OFF, SETTLE_DAYS, Options, Requests
+from spamnb.sorting.options import DIGEST_DAYS, OFF, SETTLE_DAYS, USUAL_UNSURE, Options, Requests
 
 _request_options = common.together(
     click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing."),
@@ -28,7 +28,9 @@ _request_options = common.together(
     ),
     click.option("--unfile", multiple=True, metavar="FOLDER", help="Stop filing in this folder."),
     click.option(
-        "--unsure", metavar="FOLDER", help=f"File unsure mail there, or '{OFF}'. Remembered."
+        "--unsure",
+        metavar="FOLDER",
+        help=f"File doubtful mail there, or '{OFF}'. Remembered.  [default: {USUAL_UNSURE}]",
     ),
     click.option(
         "--digest",
@@ -57,11 +59,6 @@ _request_options = common.together(
     metavar="DAYS",
     help=f"Learn a verdict once nobody has objected for this long.  [default: {SETTLE_DAYS:g}]",
 )
-@click.option(
-    "--log-text/--no-log-text",
-    default=None,
-    help="Keep senders, subjects and clues in the log. Remembered.  [default: keep them]",
-)
 @common.meaning_options
 @common.json_option
 @common.model_option
@@ -73,7 +70,6 @@ def sort(
     watching: bool,
     requests: Requests,
     settle: float | None,
-    log_text: bool | None,
     encoder: str | None,
     as_json: bool,
     model: str | None,
@@ -112,14 +108,11 @@ def sort(
     requests = requests._replace(always_advise=sys.stdout.isatty())
     todo = []
     for known in [_to_save_as(save, chosen[0])] if save else chosen:
-        options = _overridden(known, Options(account, model, 0, encoder, (), log_text), settle)
+        options = _overridden(known, Options(account, model, 0, encoder), settle)
         shown = options._replace(name=save or options.name)
         printer = Printer(shown, as_json, requests.dry_run, among_others=len(chosen) > 1)
         named = (*account.choices, *requests.file, *requests.unfile)
-        # Under another model the account has another file, which must not take its settings.
-        has_settings = known.access.choices or known.file or known.logs_text is not None
-        takes_over = bool(has_settings) and (save is not None or model in (None, known.model))
-        todo.append(Job(options, requests, printer, jobs, watching, save, named, takes_over))
+        todo.append(Job(options, requests, printer, jobs, watching, save, named))
     return run_all(todo)
 
 
@@ -158,13 +151,12 @@ def _overridden(known: Options, given: Options, settle: float | None) -> Options
         password_command=new.password_command or old.password_command,
         xoauth2=new.xoauth2 or old.xoauth2,
         on_login_failure=new.on_login_failure or old.on_login_failure,
-        junk=new.junk or old.junk,
-        roles={**old.roles, **new.roles},
+        junk=new.junk,
+        roles=new.roles,
     )
     return known._replace(
         access=access,
         model=known.model if given.model is None else given.model,
         settle_days=known.settle_days if settle is None else settle,
         encoder=given.encoder or known.encoder,
-        logs_text=known.logs_text if given.logs_text is None else given.logs_text,
     )

@@ -39,18 +39,15 @@ class Job(NamedTuple):
     save_as: str | None = None
     named_folders: Sequence[str] = ()
     """Those on the command line, which must exist."""
-    takes_over_settings: bool = False
-    """Whether accounts.toml has settings that belong in the account's own file."""
 
     def run(self) -> None:
         path, printer = model_path(self.options.model), self.printer
         settings = _first_settings(path, self.options.encoder)
         learner = Learner(path, settings, self.processes, self.requests.dry_run)
         runner = Runner(self.options, self.requests, learner, printer.show, _progress)
-        prepare, take_over = cache(lambda: self._prepare(runner)), cache(self._take_over_settings)
+        prepare = cache(lambda: self._prepare(runner))
 
         def after_run() -> None:
-            take_over()
             if not self.requests.only_undo:
                 printer.end_run(even_if_idle=sys.stdout.isatty() and not self.watching)
                 if runner.digest_is_due and not self.requests.dry_run:
@@ -79,13 +76,6 @@ class Job(NamedTuple):
             digest.deliver(account, model, self.save_as or self.options.name)
         except (SpamnbError, OSError) as error:
             warn(f"{self.printer.prefix}no digest: {reason(error)}; the next run tries again")
-
-    def _take_over_settings(self) -> None:
-        """Leave the account's file as the only owner of what a run has now put in it."""
-        if self.takes_over_settings and self.options.name and not self.requests.dry_run:
-            with suppress(SpamnbError, OSError):  # a file that is read-only keeps the last word
-                saved.drop_remembered(self.options.name)
-                warn("the settings of folders and of the log have moved to the account's own file")
 
     def run_among_others(self) -> int:
         """Run, and report a failure instead of raising it. Give the exit status."""

@@ -3,6 +3,7 @@
 import shlex
 from typing import Any
 
+from spamnb.decision.reasons import WORDS
 from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.life import Reason
 from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, UNSURE, VIEW
@@ -13,13 +14,14 @@ _ROLES = {
     JUNK: "spam",
     HAM: "ham",
     ALL: "ham, unless it is in another folder too",
-    UNSURE: "gets unsure mail, which teaches once you move it out",
+    UNSURE: "gets doubtful mail, which teaches once you move it out or delete it unread",
     SENT: "correspondents",
     TRASH: "ignored, as trash",
     DRAFTS: "ignored, as drafts",
     VIEW: "ignored",
 }
-_REASONS = {
+REASONS: dict[Any, str] = {
+    **WORDS,
     Reason.FOUND: "found in its folder",
     Reason.JUNKED: "moved to Junk",
     Reason.JUNKED_UNREAD: "moved to Junk",
@@ -37,19 +39,14 @@ _REASONS = {
     Reason.NEW_ROLE: "its folder has another role",
     Reason.LEFT_OUT: "its folder is left out",
     Reason.UNDONE: "undone",
-    Reason.DIGEST: "it is a digest",
+    Reason.DELETED_FROM_UNSURE: "deleted unread from the unsure folder",
+    Reason.RECONSIDERED: "it only lay in the inbox, and now looks like spam",
+    Reason.GOOD_MAIL_WINS: "a move and a `learn` disagree and their order is unknown, "
+    "so good mail wins",
     Reason.LEARNED_AS_WANTED: "it was learned as wanted",
     Reason.STAMPED: "`filter` called it spam, so you may have rescued it",
     Reason.PUT_BACK: "it was filed once, and has been put back",
-    Reason.WRITTEN_TO: "you have written to this sender",
-    Reason.SENDER_RESCUED: "you have rescued this sender's mail",
-    Reason.REPLY: "it answers your own message",
-    Reason.BOUNCE: "it returns a message that you sent",
-    Reason.OWN_MESSAGE: "you sent it",
-    Reason.ALLOWED: "its sender is allowed",
-    Reason.BLOCKED: "its sender is blocked",
     Reason.LOOKS_LIKE_SPAM: "it looks like spam",
-    Reason.SENDER_JUNKED: "you have junked this sender twice",
     Reason.BELONGS_THERE: "it is like that folder's mail",
     Reason.UNSURE: "it may be spam",
 }
@@ -77,21 +74,26 @@ _NOTES = {
     "move back any that are not {label}, and apply the rest with `{sort} --accept`",
     Topic.HELD_DROPPED: "dropped {count:,} held lessons; their mail stays where it is",
     Topic.INTERRUPTED: "stopped part way; the next run goes on from here",
-    Topic.JUNK_MADE: "making the folder Junk, as the account has none",
+    Topic.FOLDER_MADE: "making the folder {folder}, as the account has none",
     Topic.JUNK_WAITS: "{count:,} in Junk wait to settle before they teach, "
     "as a filter may have put them there",
     Topic.LEFT_OUT: "{count:,} older messages are left for later runs, "
     "which go on with them by themselves",
     Topic.NEVER_RUN: "no run has ended yet; run `{sort}`",
-    Topic.NO_SUCH_FOLDER: "accounts.toml named a folder {folder} that cannot be used; "
-    "give the right one to `{sort}` with --file, --junk or --role",
+    Topic.NO_SUCH_FOLDER: "accounts.toml names a folder {folder} that is missing or cannot be "
+    "used; correct that name, or take it out",
     Topic.RETRYING: "{cause}; trying again in {seconds} s",
     Topic.SPAM_IN_INBOX: "the inbox holds {messages} that may be spam; "
     "see `spamnb log --misplaced`, and move the spam to Junk{or_file}",
-    Topic.STOPPED: "it has not run for {days} days; run `{sort}`, or see `spamnb setup sort`",
+    Topic.STOPPED: "it has not run for {days} day{s}; run `{sort}`, or see `spamnb setup sort`",
     Topic.STUCK: "{messages} in {folder} cannot be read or moved: {cause}. "
     "Each `{sort}` tries again",
     Topic.TOO_LITTLE_MAIL: "no spam is filed until it has learned {lacking}; {cures}",
+    Topic.UNSURE_IS_ON: "mail that is probably spam, but not surely, goes to the folder {folder}; "
+    "look there now and then. To keep it in the inbox, run `{sort} --unsure off`",
+    Topic.UNSURE_WOULD_HELP: "you have junked {messages} that the filter was unsure of; "
+    "`{sort} --unsure Unsure` keeps most such mail out of the inbox, and `--unsure off` ends "
+    "this advice",
     Topic.WITHOUT_MEANING: "mail was {cause}",
 }
 TOTALLED = (
@@ -108,6 +110,7 @@ def note_text(event: Event, sort: str = "spamnb sort") -> str:
     values: dict[str, Any] = {**event.values, "sort": sort}
     count = values.get("count", 0)
     values["messages"] = f"{count:,} message{'s' * (count != 1)}"
+    values["s"] = "s" * (values.get("days") != 1)
     values["quoted"] = shlex.quote(values.get("folder", ""))
     values["others"] = f" and {count - 1:,} more" if count > 1 else ""
     values["or_file"] = f", or file the unread with `{sort} --file-misplaced`" * bool(
@@ -138,7 +141,7 @@ def as_json(event: Event, sort: str = "spamnb sort") -> dict[str, Any]:
     if event.kind == EventKind.NOTE:
         return {"event": event.kind, "text": note_text(event, sort)}
     reason = event.values.get("reason")
-    return {"event": event.kind, **event.values, **({"reason": _REASONS[reason]} if reason else {})}
+    return {"event": event.kind, **event.values, **({"reason": REASONS[reason]} if reason else {})}
 
 
 def line(event: Event, sort: str = "spamnb sort") -> str:
@@ -177,10 +180,12 @@ def _what_happened(values: dict[str, Any]) -> str:
         case {"event": EventKind.LEARNED, "label": label, "reason": why}:
             return f"learned as {label} ({why})" if label else f"forgotten ({why})"
         case {"event": EventKind.FILED, "to": folder, "reason": why}:
-            is_usual = why in (_REASONS[Reason.LOOKS_LIKE_SPAM], _REASONS[Reason.BELONGS_THERE])
+            is_usual = why in (REASONS[Reason.LOOKS_LIKE_SPAM], REASONS[Reason.BELONGS_THERE])
             return f"filed in {folder}" + ("" if is_usual else f" ({why})")
-        case {"event": EventKind.RETURNED, "folder": folder}:
-            return f"put back from {folder}"
+        case {"event": EventKind.RETURNED, "folder": folder, "reason": why}:
+            return f"put back from {folder}" + (
+                "" if why == REASONS[Reason.UNDONE] else f" ({why})"
+            )
         case {"event": EventKind.KEPT, "reason": why}:
             return f"kept, though it looks like spam ({why})"
         case {"event": EventKind.MISPLACED, "folder": folder, "reason": why}:

@@ -23,7 +23,6 @@ from spamnb.model.settings import Settings
 from spamnb.sorting.accounts.access import Access
 from spamnb.stores.reader import STDIN, Reader
 from spamnb.teaching import training
-from spamnb.teaching.folder import LessonFolder
 from spamnb.text import tally
 from spamnb.tokens.runs import spell
 from spamnb.tokens.tokenizer import token_runs
@@ -126,7 +125,7 @@ def train(
         (corpus, settings), skipped = read_folder(folder, settings), ""
     trained = fitting.train(corpus, settings)
     learned, misfiled = tally(trained.messages), fitting.misfiled(trained, corpus)
-    kept_as, lacks, corrected = training.install(trained, path, corpus)
+    kept_as, lacks, corrected, lost = training.install(trained, path, corpus)
 
     size = f" and {len(trained.keys):,} tokens" if settings.uses_tokens else ""
     echo(f"Learned {learned}{size} ({settings.kind}{' with meaning' if encoder else ''}).")
@@ -137,8 +136,13 @@ def train(
     _print_misfiled(misfiled)
     if corrected:
         echo(f"Kept {corrected:,} of your corrections, which makes {tally(trained.messages)}.")
-    elif not isinstance(trained.kind, Counting) and LessonFolder(path).waiting():
+    if lost and not isinstance(trained.kind, Counting):
         warn(f"a {settings.kind} model cannot take the corrections that you have made")
+    elif lost:
+        warn(
+            f"{lost:,} of your corrections are of mail that was not read, and whose words are no "
+            "longer stored; they return when `train` or `sort` reads that mail"
+        )
     if kept_as and lacks is None:
         echo(f"The file that was there is no readable model, and is kept as {kept_as}")
     elif kept_as:

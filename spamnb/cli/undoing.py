@@ -1,23 +1,41 @@
-"""Carry out `undo`."""
+"""Carry out `undo`. The ledger takes lessons back, and a run of `sort` puts mail back."""
 
-from contextlib import suppress
-from itertools import groupby
+import os
+from collections import defaultdict
 
 from spamnb.cli.output import ERROR, echo, echo_json, warn
 from spamnb.cli.sort_jobs import Job
 from spamnb.cli.sort_output import Printer
 from spamnb.errors import SpamnbError
-from spamnb.history.record import FILTERED, TAUGHT, UNDONE, Entry, History
-from spamnb.model.atomic import CannotSave
+from spamnb.history.reading import LESSONS
+from spamnb.history.record import FILTERED, QUEUED, UNDONE, Entry
+from spamnb.model.location import model_path
+from spamnb.model.settings import Settings
+from spamnb.score.verdict import SPAM
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.known import Known, Logged
+from spamnb.sorting.known import Known, Logged, account_with, known_accounts
+from spamnb.sorting.learner import Learner
 from spamnb.sorting.life import Reason
 from spamnb.sorting.options import Requests
-from spamnb.sorting.state.file import open_state, sole_run
-from spamnb.teaching.undoing import take_back
+from spamnb.sorting.state.file import open_state, read_state, sole_run
+from spamnb.sorting.steps import upgrade
+from spamnb.teaching.undoing import Undone, take_back
 
-_UNDOABLE = (EventKind.FILED, EventKind.LEARNED, EventKind.HELD, TAUGHT)
+_OF_LESSONS = (*LESSONS, QUEUED)
+
+
+def bring_up_to_date(model: str | None, only: str | None) -> None:
+    """Put in the ledger the lessons that an earlier release has kept elsewhere."""
+    Learner(model_path(model), Settings(), 1, dry=False).catch_up()
+    for account in known_accounts(model, only):
+        with read_state(account.path) as state:
+            is_old = state.facts.has_old_labels
+        if is_old:
+            with sole_run(account.path), open_state(account.path) as state:
+                upgrade.hand_over(
+                    state, Learner(model_path(account.options.model), Settings(), 1, False)
+                )
 
 
 def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool) -> int:
@@ -25,50 +43,64 @@ def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool)
 
     Unless they were named `by_id`, those that cannot be undone are passed over.
     """
-    chosen = []
-    for each in events:
-        if not (obstacle := _obstacle(each)):
-            chosen += [] if each.entry.undone else [each]
-        elif by_id:
-            raise SpamnbError(f"event {each.entry.id} cannot be undone; {obstacle}")
-    if not chosen:
+    lessons = defaultdict[str, list[Logged]](list)  # by model
+    for_sort: dict[str, tuple[Known, list[Entry]]] = {}  # by the account's file
+    for each in reversed([each for each in events if not each.entry.undone]):
+        if by_id and _was_filed_by_a_recipe(each.entry):
+            each = each._replace(account=account_with(each))
+        if obstacle := _obstacle(each):
+            if by_id:
+                raise SpamnbError(f"event {each.entry.id} cannot be undone; {obstacle}")
+        elif each.entry.kind in _OF_LESSONS:
+            lessons[each.model].append(each)
+        elif each.account:
+            for_sort.setdefault(each.account.path, (each.account, []))[1].append(each.entry)
+    if not (lessons or for_sort):
         warn("there is nothing to undo")
     statuses = [0]
-    for account, own in groupby(reversed(chosen), key=lambda each: each.account):
-        if account:
-            entries = [each.entry for each in own]
-            statuses.append(_undo(_logging_in(account, login), entries, as_json, by_id))
-        else:
-            statuses += [_undo_call(each, as_json, by_id) for each in own]
+    for model, own in lessons.items():
+        outcomes = take_back(model, [each.entry.number for each in own])
+        for each, undone in zip(own, outcomes, strict=True):
+            _tell(each.entry, undone, as_json, by_id)
+            statuses.append(ERROR if undone.refusal and by_id else 0)
+            if undone.needs_mail and each.account:
+                for_sort.setdefault(each.account.path, (each.account, []))
+    for account, entries in for_sort.values():
+        statuses.append(_run_sort(_logging_in(account, login), entries, as_json, by_id))
     return max(statuses)
 
 
-def _undo_call(call: Logged, as_json: bool, by_id: bool) -> int:
-    """Take back a call of `learn` or `forget`. Give the exit status."""
-    entry = call.entry
-    try:
-        taken_back, overtaken = take_back(call.model, entry.time)
-    except SpamnbError as error:
-        warn(f"event {entry.id} was not undone: {error}")
-        return ERROR if by_id or isinstance(error, CannotSave) else 0
-    with suppress(OSError):
-        History(call.model).add([Entry(UNDONE, entry.time, {}, id=entry.id)])
-    if as_json:
-        echo_json({"event": UNDONE, "id": entry.id, "count": taken_back, "overtaken": overtaken})
+def _tell(entry: Entry, undone: Undone, as_json: bool, by_id: bool) -> None:
+    count, again, _, refusal = undone
+    if refusal:
+        if by_id or not entry.account:  # of all that `sort` did since a time, some has been redone
+            warn(f"event {entry.id} was not undone: {refusal}")
+    elif as_json:
+        echo_json({"event": UNDONE, "id": entry.id, "count": count, "overtaken": again})
     else:
-        left = f"; left {overtaken:,} that have been taught again since" if overtaken else ""
-        echo(f"Took back {taken_back:,} of the lessons of {entry.id}{left}.")
-    return 0
+        left = f"; left {again:,} that have been taught again since" if again else ""
+        echo(f"Took back {count:,} of the lessons of {entry.id}{left}.")
+
+
+def _was_filed_by_a_recipe(entry: Entry) -> bool:
+    return entry.kind == FILTERED and (
+        entry.values["verdict"] == SPAM or "doubtful" in entry.values
+    )
 
 
 def _obstacle(logged: Logged) -> str | None:
     """Say why an event cannot be undone, if its kind or its account rules that out."""
     entry = logged.entry
-    if entry.kind == FILTERED:
-        return "move the message yourself, or correct the verdict with `spamnb learn`"
-    if entry.kind not in _UNDOABLE or entry.values.get("reason") == Reason.UNDONE:
+    if entry.kind == FILTERED and not logged.account:
+        waits = "`spamnb sort` has not seen its mail yet; run that, " * _was_filed_by_a_recipe(
+            entry
+        )
+        return f"{waits}move the message yourself, or correct the verdict with `spamnb learn`"
+    if entry.kind in _OF_LESSONS and entry.values.get("reason") != Reason.UNDONE:
+        return None if os.path.exists(logged.model) else "its model is gone"
+    if entry.kind not in (FILTERED, EventKind.FILED, EventKind.HELD):
         return "give one that filed, learned or held mail"
-    return "its account's file is gone" if entry.account and not logged.account else None
+    return None if logged.account else "its account's file is gone"
 
 
 def _logging_in(known: Known, login: Access) -> Known:
@@ -81,7 +113,7 @@ def _logging_in(known: Known, login: Access) -> Known:
     return known._replace(options=known.options._replace(access=access))
 
 
-def _undo(account: Known, entries: list[Entry], as_json: bool, by_id: bool) -> int:
+def _run_sort(account: Known, entries: list[Entry], as_json: bool, by_id: bool) -> int:
     """Mark an account's entries, and run `sort` to carry them out. Give the exit status."""
     with sole_run(account.path), open_state(account.path) as state:
         for entry in entries:
@@ -93,7 +125,7 @@ def _undo(account: Known, entries: list[Entry], as_json: bool, by_id: bool) -> i
         def show(self, event: Event) -> None:
             if event.values.get("topic") != Topic.CANNOT_UNDO:
                 super().show(event)
-            elif by_id:  # of everything since a time, some has always been overtaken
+            elif by_id:  # of everything since a time, some has always been moved again
                 refused.append(event)
                 super().show(event)
 

@@ -14,8 +14,7 @@ from spamnb.model.advice import advice
 from spamnb.model.forecast import forecast
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.teaching import earlier_models, learning, training, writer
-from spamnb.teaching.queue import Queue
+from spamnb.teaching import earlier_models, learning, queue, training
 from spamnb.text import tally
 
 
@@ -33,14 +32,14 @@ def info(as_json: bool, model: str | None) -> None:
     loaded, status = Model.load(path), os.stat(path)
     settings = loaded.settings.to_save()
     kind = settings.pop("kind")
-    changed, queue, earlier = iso_time(status.st_mtime), Queue(path), earlier_models.kept(path)
+    changed, earlier = iso_time(status.st_mtime), earlier_models.kept(path)
     warnings, queued = advice(loaded), None
     try:
-        queued = writer.count_waiting(path)
+        queued = len(queue.waiting_times(path))
     except SpamnbError as error:
         warnings.append(str(error))
     warnings += vectors.warnings(loaded)
-    if failure := queue.failure():
+    if queued and (failure := queue.failure(path)):
         warnings.append(failure)
     if status.st_mode & 0o007:
         warnings.append(f"everyone may use the model; run `chmod 600 {path}`")
@@ -108,7 +107,7 @@ def restore(earlier: str | None, model: str | None) -> None:
     owner = re.fullmatch(r"(.+)\.(previous|earlier\.\d+)", earlier or "")
     if owner and not model and os.path.realpath(owner[1]) != os.path.realpath(path):
         raise SpamnbError(f"{earlier} is of another model; say which to replace with --model")
-    restored, (kept_as, _, corrected) = training.restore(path, earlier)
+    restored, (kept_as, _, corrected, _) = training.restore(path, earlier)
     echo(f"Restored a model of {tally(restored.messages)} to {path}")
     echo(f"It has its own cut-offs: {describe_cutoffs(restored)}")
     if corrected:

@@ -45,7 +45,6 @@ class Corpus:
         self.classes = tuple(classes)
         self.sources: list[str] = []
         self.digests: list[bytes] = []
-        self.times: list[float] = []
         self.history: list[tuple[float, bytes]] = []
         self.names: dict[int, bytes] = {}
         self.notes: list[tuple[str, str]] = []
@@ -80,6 +79,9 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.sources)
+
+    def __contains__(self, digest: bytes) -> bool:
+        return digest in self._rows
 
     @property
     def labels(self) -> Ints:
@@ -150,7 +152,6 @@ class Corpus:
             self._rows[digest] = len(self)
             self.sources.append(mail.source)
             self.digests.append(digest)
-            self.times.append(mail.time)
             self._labels.append(label)
         elif self._labels[row] == label:
             self.duplicates += 1

@@ -14,10 +14,12 @@ from spamnb.ledger.file import senders_of
 from spamnb.ledger.senders import ALLOW, BLOCK, TO, ListEntry, Senders
 from spamnb.mail.authentication import Proof, proof_of
 from spamnb.mail.headers import header_of
-from spamnb.score.verdict import HAM, SPAM, UNSURE, Result
+from spamnb.score.verdict import HAM, SPAM, UNSURE, Result, logit
 
 DOUBTFUL_FROM = 0.8
 """The probability from which unsure mail leaves the inbox. Below it lie most sign-in codes."""
+_NARROWEST_DOUBT = 2.5
+"""In log odds. Under a lower spam cut-off than the default, doubt begins lower too."""
 _SEARCHED_BYTES = 300_000
 
 
@@ -136,7 +138,8 @@ def _decision(scored: Result, reason: Reason | None) -> Decision:
     verdict = _verdict(scored.verdict, reason)
     too_young = scored.too_young and verdict == UNSURE
     decision = Decision(*scored._replace(verdict=verdict, too_young=too_young))
-    is_near_spam = scored.verdict == SPAM or scored.probability >= DOUBTFUL_FROM
+    lowest = min(logit(DOUBTFUL_FROM), logit(scored.spam_cutoff) - _NARROWEST_DOUBT)
+    is_near_spam = scored.verdict == SPAM or scored.log_odds >= lowest
     decision.reason = reason
     decision.doubtful = verdict == UNSURE and is_near_spam and not too_young
     return decision

@@ -28,6 +28,13 @@ def recipient_entry(header: Header, senders: Sequence[Senders]) -> ListEntry | N
     return max(entries, key=lambda entry: "@" in entry.who, default=None)
 
 
+def may_block(header: Header, senders: Senders) -> bool:
+    """Say whether an entry may block a message, going by a few of its header's fields."""
+    found = [each.address for name in _RECIPIENT_FIELDS for each in mailboxes_in(header, name)]
+    by_recipient = (_most_specific(each, TO, [senders], BLOCK) for each in found[:MOST_SENDERS])
+    return any([sender_entry(header, [senders], BLOCK), *by_recipient])
+
+
 def _most_specific(
     address: str, field: str, senders: Sequence[Senders], only: str = ""
 ) -> ListEntry | None:

@@ -10,7 +10,7 @@ from spamnb.corpus.vocabulary import Vocabulary
 from spamnb.kinds.arrays import Ints
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.model.corrections import counting
-from spamnb.model.lessons import Act, Lessons
+from spamnb.model.lessons import Lessons, Record
 from spamnb.model.model import Model
 from spamnb.model.recording import NewLesson, Recorder
 from spamnb.model.settings import Settings
@@ -39,7 +39,7 @@ def _calibrated(model: Model, corpus: Corpus, arrival: Ints, cutoffs: Cutoffs) -
     messages = one_by_one(corpus, model.vocabulary, arrival)
     for row, (message, varying) in zip(arrival, messages, strict=True):
         yield from model.results(message, cutoffs)
-        plan = NewLesson(Act(corpus.classes[labels[row]], 0))
+        plan = NewLesson(Record(corpus.classes[labels[row]], 0))
         recorder.add(corpus.digests[row], message, varying, plan)
         unfitted.append(row)
         if len(unfitted) > _REFIT_GROWTH * len(model.lessons.records):

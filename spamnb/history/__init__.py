@@ -1,4 +1,4 @@
-"""One history for each model: what `filter`, `serve`, `learn`, `forget` and `sort` have done.
+"""One history for each model: what `filter`, `serve` and `sort` have done with mail, and failures.
 
-`record.py` adds to it and `reading.py` reads it. Neither takes a lock or needs NumPy.
+`record.py` adds to it, with no lock and no NumPy. `reading.py` joins it with the ledger's lessons.
 """

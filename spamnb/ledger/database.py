@@ -5,15 +5,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from spamnb.errors import SpamnbError
+from spamnb.errors import CannotSave, SpamnbError
 
 PATIENCE_SECONDS = 30
-_NO_ROOM = ("FULL", "IOERR")
-_NO_SIGN_OF_DAMAGE = (*_NO_ROOM, "READONLY", "CANTOPEN", "PERM", "NOMEM", "BUSY")
-
-
-class NoRoom(SpamnbError):
-    """A file cannot be written, as on a full disk."""
+_NO_ROOM = ("FULL", "IOERR", "NOMEM")
+_NO_RIGHTS = ("READONLY", "CANTOPEN", "PERM")
 
 
 def connect(path: str, patience: float = PATIENCE_SECONDS) -> sqlite3.Connection:
@@ -55,9 +51,12 @@ def explained(cures: dict[str, str]) -> Iterator[None]:
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
         first = next(iter(cures))
-        if code.startswith(_NO_SIGN_OF_DAMAGE):
-            failure = NoRoom if code.startswith(_NO_ROOM) else SpamnbError
-            raise failure(f"cannot use {first}: {error}; check its rights and the disk") from None
+        if code.startswith(_NO_ROOM):
+            raise CannotSave(f"cannot save {first}: {error}; check the disk's room") from None
+        if code.startswith("BUSY"):
+            raise SpamnbError(f"another program keeps {first} locked; let it end") from None
+        if code.startswith(_NO_RIGHTS):
+            raise SpamnbError(f"cannot use {first}: {error}; check its rights") from None
         path = next((each for each in cures if not is_sound(each)), first)
         raise SpamnbError(f"{path} is damaged; {cures[path]}") from None
 

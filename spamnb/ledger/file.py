@@ -7,14 +7,16 @@ could reveal the text of mail is in `FILE.ledger.recent`, which only the model's
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from spamnb.errors import SpamnbError, reason
+from spamnb.errors import CannotSave, SpamnbError, reason
 from spamnb.ledger.database import PATIENCE_SECONDS, connect, copy_in_memory, explained, is_sound
 from spamnb.ledger.lessons import Lessons
-from spamnb.ledger.recent import Recent
+from spamnb.ledger.recent import Recent, Tokens
 from spamnb.ledger.senders import ListEntry, Senders
+from spamnb.model.lookup import ModelFile, NeedsFullReader
 from spamnb.model.ownership import SharedWith, ensure_beside
 
 VERSION = 1
@@ -62,12 +64,23 @@ class Ledger:
     def commit(self) -> None:
         self._database.commit()
 
+    def add_tokens(self, tokens: Iterable[Tokens]) -> None:
+        self.recent.add_tokens(tokens, time.time())
+
+    def applied_by(self, model: str) -> int:
+        """Give the number of the last row that the saved model has applied, without loading it."""
+        with suppress(OSError, NeedsFullReader, KeyError), open(model, "rb") as file:
+            number, when = ModelFile(file.fileno()).meta["last_row"]
+            return int(number) if self.lessons.has((number, when)) else 0
+        return 0
+
 
 def ledger_path(model: str) -> str:
     return os.path.realpath(model) + ".ledger"
 
 
-def _cures(model: str) -> dict[str, str]:
+def cures(model: str) -> dict[str, str]:
+    """Give the ledger's two files, each with what to do if it is damaged."""
     return {
         ledger_path(model): "restore a copy, or delete it and `allow` and `block` again",
         ledger_path(model) + ".recent": "delete it; you can then no longer undo earlier lessons",
@@ -77,15 +90,15 @@ def _cures(model: str) -> dict[str, str]:
 @contextmanager
 def open_ledger(model: str, patience: float = PATIENCE_SECONDS) -> Iterator[Ledger]:
     """Open a ledger to write to it, or make it. The end of the block commits, unless it raises."""
-    path, recent = cures = _cures(model)
+    path, recent = files = cures(model)
     try:
         os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
         ensure_beside(model, path, SharedWith.READERS)
         ensure_beside(model, recent, SharedWith.WRITERS)
     except OSError as error:
         cure = "check its rights, and that its folder is writable and has room"
-        raise SpamnbError(f"cannot write {error.filename}: {reason(error)}; {cure}") from None
-    with explained(cures), closing(connect(path, patience)) as database:
+        raise CannotSave(f"cannot write {error.filename}: {reason(error)}; {cure}") from None
+    with explained(files), closing(connect(path, patience)) as database:
         ledger = _prepared(database, model, recent)
         for ending in (".lists", ".digests"):  # which the tables now hold
             with suppress(OSError):
@@ -97,15 +110,15 @@ def open_ledger(model: str, patience: float = PATIENCE_SECONDS) -> Iterator[Ledg
 @contextmanager
 def read_ledger(model: str) -> Iterator[Ledger]:
     """Open a ledger only to read it. A missing one is empty."""
-    path, recent = cures = _cures(model)
-    with explained(cures), closing(connect(_if_made(path))) as database:
+    path, recent = files = cures(model)
+    with explained(files), closing(connect(_if_made(path))) as database:
         yield _prepared(database, model, _if_made(recent))
 
 
 @contextmanager
 def copy_of_ledger(model: str) -> Iterator[Ledger]:
     """Open a copy in memory, without its private part, for a run that must change nothing."""
-    with explained(_cures(model)), closing(copy_in_memory(ledger_path(model))) as database:
+    with explained(cures(model)), closing(copy_in_memory(ledger_path(model))) as database:
         yield _prepared(database, model, ":memory:")
 
 
@@ -117,7 +130,7 @@ def senders_of(model: str) -> Iterator[Senders]:
     user, has no senders.
     """
     path = _if_made(ledger_path(model)) if os.access(ledger_path(model), os.R_OK) else ":memory:"
-    with explained(_cures(model)), closing(_without_waiting(path)) as database:
+    with explained(cures(model)), closing(_without_waiting(path)) as database:
         if path == ":memory:":
             _create(database, "main", model)
         yield Senders(database)
@@ -125,7 +138,7 @@ def senders_of(model: str) -> Iterator[Senders]:
 
 def check(model: str) -> None:
     """Read a whole ledger, and raise SpamnbError if it is damaged."""
-    for path, cure in _cures(model).items():
+    for path, cure in cures(model).items():
         if os.access(path, os.R_OK) and not is_sound(path):
             raise SpamnbError(f"{path} is damaged; {cure}")
 

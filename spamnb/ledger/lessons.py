@@ -59,13 +59,26 @@ class Lessons:
             f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks} NULL)", (row[:-1] for row in rows)
         )
 
-    def add_older(self, rows: Iterable[Row]) -> None:
-        """Add lessons that were stored outside this ledger. Only their times can order them."""
+    def add_older(self, rows: Iterable[Row]) -> int:
+        """Add lessons that were stored outside this ledger, and count those that it took.
+
+        Only their times can order them, so one that is older than its message's rows is left out.
+        """
+        added = 0
         for row in sorted(rows, key=lambda each: each.time):
             known = self.of_message(row.identity)
             is_outdated = any(each.is_correction and each.time >= row.time for each in known)
             if not known or (row.is_correction and not is_outdated):
                 self.add([row])
+                added += 1
+            elif row.account:  # the model's record of this lesson came first, and told less
+                self._run(
+                    """UPDATE lessons
+                    SET (account, reason, sender, event, replaced) = (?, ?, ?, ?, ?)
+                    WHERE (identity, label) = (?, ?) AND event IS NULL AND NOT is_undo""",
+                    (row.account, row.reason, row.sender, row.event, row.replaced, *row[:2]),
+                )
+        return added
 
     def end(self) -> Position:
         query = "SELECT number, time FROM lessons ORDER BY number DESC LIMIT 1"
@@ -81,10 +94,16 @@ class Lessons:
             f"number BETWEEN ? AND ? AND {matters} ORDER BY number", after + 1, up_to
         )
 
+    def corrected_since(self, number: int) -> set[bytes]:
+        """Give the messages corrected after a row. Corrections found in a model are older."""
+        is_new = "(event NOT NULL OR account != '')"
+        rows = self._where(f"number > ? AND is_correction AND NOT undone AND {is_new}", number)
+        return {row.identity for row in rows}
+
     def of_message(self, identity: bytes) -> list[Row]:
         return self._where("identity = ? ORDER BY number", identity)
 
-    def of_event(self, event: int) -> list[Row]:
+    def of_event(self, event: int | None) -> list[Row]:
         return self._where("event = ? ORDER BY number", event)
 
     def newest(self, identity: bytes | None) -> Row | None:
@@ -114,26 +133,33 @@ class Lessons:
 
         If so, a new row tells every model to go back to what it had before.
         """
-        decides = self.newest_lesson(row.identity) == row.number
+        decides = self.decides(row)
         self._run("UPDATE lessons SET undone = 1 WHERE number = ?", (row.number,))
         if decides:
-            label, was_corrected, *_ = self.before_undone(row.identity, row.number) or ("", 0)
+            label, record = self.before_undone(row.identity, row.number)
             # What the user took back from `sort` must not be presumed again.
-            is_correction = bool(was_corrected or row.account)
+            is_correction = bool(row.account or (record and record[1]))
             self.add([Row(row.identity, label, time, is_correction, row.account, is_undo=True)])
         return decides
 
-    def newest_lesson(self, identity: bytes) -> int | None:
-        """Give the number of a message's newest row that is neither undone nor an undoing."""
-        query = "SELECT max(number) FROM lessons WHERE identity = ? AND NOT (undone OR is_undo)"
-        return self._run(query, (identity,)).fetchone()[0]  # type: ignore[no-any-return]
+    def decides(self, row: Row) -> bool:
+        """Say whether no later lesson has taken a row's place."""
+        later = "identity = ? AND number > ? AND NOT (undone OR is_undo)"
+        return not self._where(later, row.identity, row.number)
 
-    def before_undone(self, identity: bytes, number: int) -> list[Any] | None:
-        """Give the model's record of a message before the undone rows that lead up to this one."""
-        earlier = "identity = :identity AND number <= :number AND NOT is_undo"
-        query = f"""SELECT replaced FROM lessons WHERE {earlier} AND number >
-            (SELECT coalesce(max(number), 0) FROM lessons WHERE {earlier} AND NOT undone)
-            ORDER BY number LIMIT 1"""
-        (text,) = self._run(query, {"identity": identity, "number": number}).fetchone() or [None]
+    def before_undone(self, identity: bytes, number: int) -> tuple[str, list[Any] | None]:
+        """Give a message's label and the model's record of it, before its latest undone rows.
+
+        Rows after `number` are left out.
+        """
+        label, replaced = "", None
+        for row in reversed(
+            self._where("identity = ? AND number <= ? ORDER BY number", identity, number)
+        ):
+            if not (row.is_undo or row.undone):
+                label = row.label
+                break
+            replaced = row.replaced or replaced
         with stored_values():
-            return json.loads(text or "null")  # type: ignore[no-any-return]
+            record = json.loads(replaced or "null")
+            return record[0] if record else label, record

@@ -46,6 +46,10 @@ class Recent:
         row = self._run(query, (identity, words_only)).fetchone()
         return Tokens(*row[:-1]) if row else None
 
+    def has_tokens(self, identity: bytes, words_only: bool) -> bool:
+        query = "SELECT 1 FROM tokens WHERE identity = ? AND words_only = ?"
+        return bool(self._run(query, (identity, words_only)).fetchone())
+
     def add_event(self, event: LessonEvent) -> int:
         """Add an event, and give its number. That is never one which a lesson has already had."""
         query = """SELECT 1 + max(
@@ -67,9 +71,9 @@ class Recent:
             bare = event._replace(values=event.values | blanks, explanation=None)
             self._run("UPDATE events SET event = ? WHERE number = ?", (json.dumps(bare), number))
 
-    def enqueue(self, number: int, raw: bytes) -> None:
-        """Hold the mail of the lesson with this number, until it has been tokenized."""
-        self._run("REPLACE INTO queue VALUES (?, ?)", (number, raw))
+    def enqueue(self, mails: Iterable[tuple[int, bytes]]) -> None:
+        """Hold raw messages, each under the number of its lesson, until they are tokenized."""
+        self._run_each("REPLACE INTO queue VALUES (?, ?)", mails)
 
     def queued(self) -> list[int]:
         return [number for (number,) in self._run("SELECT number FROM queue ORDER BY number")]
@@ -77,11 +81,12 @@ class Recent:
     def queued_bytes(self) -> int:
         return int(self._run("SELECT total(length(raw)) FROM queue").fetchone()[0])
 
-    def dequeue(self, number: int) -> bytes:
-        """Take a message off the queue, as part of the transaction that stores its tokens."""
-        (raw,) = self._run("SELECT raw FROM queue WHERE number = ?", (number,)).fetchone()
-        self._run("DELETE FROM queue WHERE number = ?", (number,))
-        return bytes(raw)
+    def first_queued(self) -> dict[int, bytes]:
+        """Give as many of the oldest messages in the queue as are worth one commit."""
+        return dict(self._run("SELECT number, raw FROM queue ORDER BY number LIMIT 200"))
+
+    def dequeue(self, numbers: Iterable[int]) -> None:
+        self._run_each("DELETE FROM queue WHERE number = ?", [(number,) for number in numbers])
 
     def expire(
         self, table: str, kept: Sequence[tuple[float, float]], applied: int, most: int

@@ -85,6 +85,10 @@ class Senders:
         self._run("DELETE FROM held_rescues WHERE account = ?", (account,))
         self._run_each("REPLACE INTO held_rescues VALUES (?, ?)", [(s, account) for s in senders])
 
+    def held_rescues(self, account: str) -> set[bytes]:
+        rows = self._run("SELECT sender FROM held_rescues WHERE account = ?", (account,))
+        return {sender for (sender,) in rows}
+
     def has_held_rescue(self, sender: bytes) -> bool:
         return bool(self._run("SELECT 1 FROM held_rescues WHERE sender = ?", (sender,)).fetchone())
 

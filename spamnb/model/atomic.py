@@ -6,17 +6,16 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from threading import get_ident
 from typing import BinaryIO
 
-from spamnb.errors import SpamnbError, reason
-from spamnb.model.location import create_private
+from spamnb.errors import CannotSave, SpamnbError, reason
+from spamnb.model.ownership import SharedWith, open_beside
 
 LOCK = ".lock"
 _held_locks: set[int] = set()
-
-
-class CannotSave(SpamnbError):
-    """A file could not be written, as on a full disk. It is as it was."""
+_writers: set[tuple[int, int, str]] = set()
+"""The process, the thread and the file of each writers' lock that is held."""
 
 
 def _drop_inherited_locks() -> None:
@@ -30,10 +29,20 @@ os.register_at_fork(after_in_child=_drop_inherited_locks)
 
 @contextmanager
 def writers_lock(path: str) -> Iterator[None]:
-    """Hold the lock that lets one process at a time change the model, waiting for it."""
-    make_folder_for(path)
-    with lock(os.path.realpath(path) + LOCK, path):
+    """Hold the lock that lets one writer at a time change the model, waiting for it.
+
+    A writer that already holds it may ask again.
+    """
+    if (holder := (os.getpid(), get_ident(), name := os.path.realpath(path) + LOCK)) in _writers:
         yield
+        return
+    make_folder_for(path)
+    with lock(name, path):
+        _writers.add(holder)
+        try:
+            yield
+        finally:
+            _writers.remove(holder)
 
 
 def make_folder_for(path: str) -> None:
@@ -47,20 +56,14 @@ def make_folder_for(path: str) -> None:
 
 @contextmanager
 def lock(name: str, model: str, operation: int = fcntl.LOCK_EX) -> Iterator[bool]:
-    """Hold a lock on the file or folder `name`, which the kernel frees if the process dies.
+    """Hold a lock on the file `name`, which the kernel frees if the process dies.
 
     Yields False if `operation` says not to wait and another process has the lock.
     """
-    is_folder = os.path.isdir(name)
     with explained(model):
-        flags = os.O_RDONLY if is_folder else os.O_RDWR | os.O_CREAT
-        descriptor = os.open(name, flags | os.O_NOFOLLOW, 0o600)
+        descriptor = open_beside(model, name, os.O_RDWR | os.O_CREAT, SharedWith.WRITERS)
     _held_locks.add(descriptor)
     try:
-        with suppress(OSError):  # one run as root must not lock the model's owner out
-            if not is_folder and os.fstat(descriptor).st_nlink == 1:
-                like = os.stat(model)
-                copy_owner(descriptor, like, like.st_mode | 0o600)
         held = False
         with explained(model), suppress(BlockingIOError):
             fcntl.flock(descriptor, operation)
@@ -72,18 +75,13 @@ def lock(name: str, model: str, operation: int = fcntl.LOCK_EX) -> Iterator[bool
             os.close(descriptor)
 
 
-def replace(
-    path: str,
-    write: Callable[[BinaryIO], object],
-    keep_old_as: str | None = None,
-    temporary: str | None = None,
-) -> None:
+def replace(path: str, write: Callable[[BinaryIO], object], keep_old_as: str | None = None) -> None:
     """Replace the file with what `write` writes, in one step.
 
     Call with the lock held, which lets every save reuse one temporary name.
     """
     target = os.path.realpath(path)
-    temporary = temporary or target + ".tmp"
+    temporary = target + ".tmp"
     with explained(path):
         try:
             write_new(temporary, write, like=target)
@@ -107,13 +105,13 @@ def sync_folder(path: str) -> None:
 
 
 def write_new(path: str, write: Callable[[BinaryIO], object], like: str) -> None:
-    """Write and sync a new file, with the owner and mode of `like` if that exists."""
+    """Write and sync a new file, with the owner and mode of `like`, or the owner of its folder."""
     with suppress(FileNotFoundError):
         os.unlink(path)
-    with create_private(path, exclusive=True) as file:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    with open(open_beside(like, path, flags, SharedWith.READERS), "wb") as file:
         with suppress(FileNotFoundError):
-            status = os.stat(like)
-            copy_owner(file.fileno(), status, status.st_mode)
+            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(like).st_mode))
         write(file)
         file.flush()
         os.fsync(file.fileno())
@@ -128,14 +126,6 @@ def keep(target: str, copy: str) -> None:
     except OSError:  # a file system without hard links
         with open(target, "rb") as old:
             write_new(copy, lambda file: shutil.copyfileobj(old, file), like=target)
-
-
-def copy_owner(descriptor: int, like: os.stat_result, mode: int) -> None:
-    """Give an open file this mode, and the owner and group of `like` where that is allowed."""
-    with suppress(PermissionError):  # only root may give a file away; others keep the group
-        os.fchown(descriptor, -1, like.st_gid)
-        os.fchown(descriptor, like.st_uid, -1)
-    os.fchmod(descriptor, stat.S_IMODE(mode))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
-"""Change a model in memory: give messages their labels, by the rule that the newest act wins."""
+"""Change a model in memory: give messages their labels, or put their earlier records back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +8,9 @@ import numpy as np
 from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.vocabulary import Vocabulary, union
 from spamnb.errors import SpamnbError
-from spamnb.kinds.arrays import Bools, Ints
 from spamnb.kinds.counting import Counting
 from spamnb.model import recording
-from spamnb.model.lessons import FORGET, Act, Lessons, new_records
+from spamnb.model.lessons import FORGET, Lessons, Record, new_records
 from spamnb.model.model import Model
 from spamnb.model.recording import NewLesson
 from spamnb.model.settings import Settings
@@ -32,6 +31,12 @@ class Change(NamedTuple):
     after: Result
 
 
+class _Found(NamedTuple):
+    place: int
+    """In the model's records; -1 if it has none."""
+    record: Record | None
+
+
 def blank(settings: Settings) -> Model:
     """A model that has learned nothing."""
     model = Model(settings, (HAM, SPAM), Vocabulary(union([])), settings.new_kind(), Lessons())
@@ -47,60 +52,85 @@ def counting(model: Model, job: str = "learn or forget one message exactly") -> 
     return model.kind
 
 
-def apply(model: Model, corpus: Corpus) -> list[Change]:
-    """Give each message its label in the corpus, unless the model has a newer act for it.
+def apply(
+    model: Model, corpus: Corpus, wanted: Mapping[bytes, Record] | None = None
+) -> list[Change]:
+    """Give the corpus's messages the labels and times that are `wanted`, by default its own.
 
-    Of two acts with one time, the corpus's wins. A repeat only renews the lesson's time. The score
-    decides whether a lesson is counted, but two always are: one that changes sides, and a misjudged
-    message that comes alone, even as a repeat.
+    A repeat only renews the lesson's time. The score decides whether a lesson is counted, but two
+    always are: one that changes sides, and a misjudged message that comes alone, even as a repeat.
     """
     counting(model)
-    places, acts = model.lessons.rows_of(corpus.digests), model.acts(corpus.digests)
-    labels = [corpus.classes[label] for label in corpus.labels]
+    if wanted is None:
+        labels = (Record(corpus.classes[label], 0) for label in corpus.labels)
+        wanted = dict(zip(corpus.digests, labels, strict=True))
+    if not (found := _look_up(model, corpus, wanted)):
+        return []
     has_verdicts = not model.verdict_rule(Cutoffs()).shortage
     changes, plans = dict[int, Result](), dict[int, NewLesson]()
-    for row, before in enumerate(_results(model, corpus)):
-        act, label, time = acts[row] or Act(FORGET, 0), labels[row], corpus.times[row]
-        if act.time > time:
-            continue
+    for (row, (place, old)), before in zip(
+        found.items(), _results(model, corpus, found), strict=True
+    ):
+        record, (label, time, *_) = old or Record(FORGET, 0), wanted[corpus.digests[row]]
         corrects = has_verdicts and _misjudges(before, label)
-        must_count = corrects and len(corpus) == 1
-        is_on_its_side = act.label == label or not {act.label, label} & {SPAM, FORGET}
-        if not (acts[row] and is_on_its_side) or (must_count and not act.counted):
-            counted = Counted.SELECTED if must_count or act.label else Counted.NO
-            plans[row] = NewLesson(Act(label, time, counted=counted, corrected=corrects))
-        elif act.label != label:  # a move between wanted classes changes no spam verdict
-            plans[row] = NewLesson(act._replace(label=label, time=time), as_it_was=True)
+        must_count = corrects and len(found) == 1
+        is_on_its_side = record.label == label or not {record.label, label} & {SPAM, FORGET}
+        if not (old and is_on_its_side) or (must_count and not record.counted):
+            counted = Counted.SELECTED if must_count or record.label else Counted.NO
+            plans[row] = NewLesson(Record(label, time, counted=counted, corrected=corrects))
+        elif record.label != label:  # a move between wanted classes changes no spam verdict
+            plans[row] = NewLesson(record._replace(label=label, time=time), as_it_was=True)
         else:
-            model.lessons.records["time"][places[row]] = time
-        if act.label != label:
+            model.lessons.records["time"][place] = time
+        if record.label != label:
             changes[row] = before
-    _replace(model, corpus, places, list(plans), plans)
-    after = _results(model, corpus, corpus.marked(list(changes)))
+    _replace(model, corpus, {row: found[row].place for row in plans}, plans)
     return [
-        Change(corpus.sources[row], _label(acts[row]), labels[row] or None, changes[row], result)
-        for row, result in zip(changes, after, strict=True)
+        Change(
+            corpus.sources[row],
+            _label(found[row].record),
+            _label(wanted[corpus.digests[row]]),
+            changes[row],
+            after,
+        )
+        for row, after in zip(changes, _results(model, corpus, changes), strict=True)
     ]
 
 
-def revert(model: Model, corpus: Corpus, acts: Sequence[Act | None]) -> None:
-    """Give each message exactly this act, though it is older. None leaves no record of it."""
-    pairs = enumerate(zip(model.acts(corpus.digests), acts, strict=True))
-    changing = [row for row, (present, wanted) in pairs if present != wanted]
-    plans = {row: NewLesson(act, as_it_was=True) for row in changing if (act := acts[row])}
-    _replace(model, corpus, model.lessons.rows_of(corpus.digests), changing, plans)
+def revert(model: Model, corpus: Corpus, earlier: Mapping[bytes, Record | None]) -> None:
+    """Give the corpus's messages exactly these records. None leaves no record of a message."""
+    places, plans = dict[int, int](), dict[int, NewLesson]()
+    for row, (place, present) in _look_up(model, corpus, earlier).items():
+        if (record := earlier[corpus.digests[row]]) != present:
+            places[row] = place
+            plans |= {row: NewLesson(record, as_it_was=True)} if record else {}
+    _replace(model, corpus, places, plans)
+
+
+def _look_up(model: Model, corpus: Corpus, digests: Iterable[bytes]) -> dict[int, _Found]:
+    """Find in the model those of these messages that the corpus has. Give them by row, in order."""
+    rows = sorted(corpus.row_of(digest) for digest in digests if digest in corpus)
+    if not (own := [corpus.digests[row] for row in rows]):
+        return {}
+    found = map(_Found, model.lessons.rows_of(own).tolist(), model.records_of(own))
+    return dict(zip(rows, found, strict=True))
 
 
 def _replace(
-    model: Model, corpus: Corpus, places: Ints, rows: list[int], plans: dict[int, NewLesson]
+    model: Model, corpus: Corpus, places: dict[int, int], plans: dict[int, NewLesson]
 ) -> None:
-    """Take these rows of the corpus out of their places in the record, and carry out the plans."""
-    if not rows:
+    """Take the corpus's rows out of their places among the records, and carry out the plans."""
+    if not places:
         return
-    known = np.array([row for row in rows if places[row] >= 0], np.intp)
-    recording.take_out(model, corpus, known, places[known])
-    forgotten = {row: plan.act.time for row, plan in plans.items() if plan.act.label == FORGET}
-    remember_forgotten(model, [corpus.digests[row] for row in forgotten], [*forgotten.values()])
+    known = {row: place for row, place in places.items() if place >= 0}
+    recording.take_out(model, corpus, np.array([*known], np.intp), np.array([*known.values()]))
+    forgotten = {
+        row: plan.record.time for row, plan in plans.items() if plan.record.label == FORGET
+    }
+    if forgotten:  # so that a later `train` leaves them out, even if the ledger is lost
+        records = new_records([corpus.digests[row] for row in forgotten])
+        records["time"], records["number"] = [*forgotten.values()], model.lessons.next_number
+        model.lessons = model.lessons.plus(Lessons(records))
     if learned := {row: plan for row, plan in plans.items() if row not in forgotten}:
         if model.settings.max_features is None:  # a selected vocabulary stays as it was chosen
             recording.add_tokens(model, corpus.keys(corpus.marked(list(learned))))
@@ -109,34 +139,32 @@ def _replace(
     model.refit()
 
 
-def remember_forgotten(model: Model, digests: Sequence[bytes], times: Sequence[float]) -> None:
-    """Record when these messages, which the model lacks, were forgotten: no older act counts."""
-    records = new_records(digests)
-    records["time"], records["number"] = times, model.lessons.next_number
-    model.lessons = model.lessons.plus(Lessons(records)) if len(records) else model.lessons
-
-
 def _misjudges(result: Result, label: str) -> bool:
     """Say whether a lesson corrects a verdict on spam. Being unsure is a verdict to correct."""
     is_right = result.verdict != UNSURE and (result.verdict == SPAM) == (label == SPAM)
     return label != FORGET and not is_right
 
 
-def _label(act: Act | None) -> str | None:
-    return act.label or None if act else None
+def _label(record: Record | None) -> str | None:
+    return record.label or None if record else None
 
 
-def _results(model: Model, corpus: Corpus, chosen: Bools | None = None) -> list[Result]:
-    batches = corpus.features(model.vocabulary, chosen)
+def _results(model: Model, corpus: Corpus, rows: Iterable[int]) -> list[Result]:
+    batches = corpus.features(model.vocabulary, corpus.marked(list(rows)))
     return [result for features, _ in batches for result in model.results(features, Cutoffs())]
+
+
+def can_start_others(model: Model) -> bool:
+    """Say whether a model can learn, and can tell which words were in only a few messages."""
+    return isinstance(model.kind, Counting) and not model.kind.counts_repeats
 
 
 def starter(model: Model) -> Model:
     """Make a loaded model fit to give to other people: no lessons, and no rare tokens."""
-    if counting(model, "start other people's models").counts_repeats:
-        cure = "train one with the default kind"
-        raise SpamnbError(f"a {model.settings.kind} model cannot tell its rare words; {cure}")
-    model.lessons = Lessons()
+    if not can_start_others(model):
+        cause = f"a {model.settings.kind} model cannot tell its rare words"
+        raise SpamnbError(f"{cause}, so it cannot start other people's; train the default kind")
+    model.lessons, model.last_row = Lessons(), (0, 0.0)
     recording.keep_tokens(model, counting(model).seen() >= _FEWEST_FOR_A_STARTER)
     model.refit()
     return model

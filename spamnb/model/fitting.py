@@ -1,6 +1,7 @@
 """Fit a new model on a corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +10,17 @@ from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.reordering import one_by_one
 from spamnb.corpus.vocabulary import Vocabulary
 from spamnb.errors import SpamnbError
-from spamnb.kinds.arrays import Bools
+from spamnb.kinds.arrays import Bools, Features
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.counting import Counting
 from spamnb.model import recording
-from spamnb.model.lessons import Act, Lessons, new_records
+from spamnb.model.lessons import Lessons, Record, new_records
 from spamnb.model.model import Model
 from spamnb.model.recording import NewLesson
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.counting import Counted
-from spamnb.score.verdict import HAM, SPAM, probability
+from spamnb.score.verdict import HAM, SPAM, Cutoffs, probability
 
 _CLEAR_SCORE = 1.5  # on the wrong side, it suggests a wrong label
 
@@ -51,8 +52,8 @@ def fit(corpus: Corpus, settings: Settings, chosen: Bools | None = None) -> Mode
     labels = corpus.labels
     if isinstance(model.kind, Counting):
         model.kind.start(len(keys), len(corpus.classes))
-        acts = {row: Act(corpus.classes[labels[row]], corpus.times[row]) for row in rows.tolist()}
-        recording.put_in(model, corpus, {row: NewLesson(act) for row, act in acts.items()})
+        plans = {row: NewLesson(Record(corpus.classes[labels[row]], 0)) for row in rows.tolist()}
+        recording.put_in(model, corpus, plans)
         recording.drop_unused_tokens(model)
     else:
         batches = corpus.features(model.vocabulary, chosen)
@@ -76,6 +77,29 @@ def train(corpus: Corpus, settings: Settings) -> Model:
     return model
 
 
+def spam_when_left_out(model: Model, corpus: Corpus) -> set[bytes]:
+    """Find the corpus's counted lessons of ham that would be spam without their own counts."""
+    records, found = model.records_of(corpus.digests), set()
+    rows = np.flatnonzero([bool(each and each.label == HAM and each.counted) for each in records])
+    for row, (one, _) in zip(rows, one_by_one(corpus, model.vocabulary, rows), strict=True):
+        with _left_out(model, one, HAM):
+            found |= (
+                {corpus.digests[row]} if model.results(one, Cutoffs())[0].verdict == SPAM else set()
+            )
+    return found
+
+
+@contextmanager
+def _left_out(model: Model, one: Features, label: str) -> Iterator[None]:
+    assert isinstance(model.kind, Counting), "only such a model has a lesson's counts"
+    side = np.array([int(label == SPAM)])
+    model.kind.count(one, side, -1)
+    try:
+        yield
+    finally:
+        model.kind.count(one, side, +1)
+
+
 def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
     """List the messages of the corpus that seem to have the wrong label, the likeliest first.
 
@@ -92,10 +116,8 @@ def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
     found = []
     for row, (one, _) in zip(rows, one_by_one(corpus, model.vocabulary, rows), strict=True):
         label = corpus.classes[corpus.labels[row]]
-        side = np.array([int(label == SPAM)])
-        kind.count(one, side, -1)
-        score, _ = kind.assess(one, side[0], model.cutoffs)
-        kind.count(one, side, +1)
+        with _left_out(model, one, label):
+            score, _ = kind.assess(one, int(label == SPAM), model.cutoffs)
         if score != NO_SCORE and (-score if label == SPAM else score) > _CLEAR_SCORE:
             chance = probability(kind.curve.log_odds(score))
             found.append(

@@ -25,7 +25,7 @@ RECORD = np.dtype(
     [
         ("digest", "V16"),  # the message's identity
         ("label", "i4"),
-        ("time", "f8"),  # of the act that gave it; 0 for mail that merely lay in a folder
+        ("time", "f8"),  # of a correction; 0 for mail that merely lay in a folder
         ("number", "i4"),  # its place in the order of learning
         ("tokenizer", "i2"),
         ("counted", "i1"),  # a value of `Counted`: whether its tokens are in the counts
@@ -44,7 +44,7 @@ RECORD = np.dtype(
 Records = NDArray[np.void]
 
 
-class Act(NamedTuple):
+class Record(NamedTuple):
     """The last thing that was taught of one message; and what it takes to put that back exactly."""
 
     label: str
@@ -102,10 +102,6 @@ class Lessons(NamedTuple):
     def sides(self) -> tuple[Bools, Bools]:
         """Mark the wanted mail, and the spam. A forgotten message is neither."""
         return (self.labels == 0) | (self.labels > 1), self.labels == 1
-
-    @property
-    def newest_time(self) -> float:
-        return float(self.records["time"].max(initial=0))
 
     @property
     def next_number(self) -> int:

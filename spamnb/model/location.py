@@ -41,6 +41,6 @@ def file_version(file: PathLike | int) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def create_private(path: PathLike, exclusive: bool = False) -> BinaryIO:
+def create_private(path: PathLike) -> BinaryIO:
     """Open a file for writing that only its owner can read, since it holds words from mail."""
-    return open(path, "xb" if exclusive else "wb", opener=partial(os.open, mode=0o600))
+    return open(path, "wb", opener=partial(os.open, mode=0o600))

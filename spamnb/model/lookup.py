@@ -18,7 +18,7 @@ VERSION = 5
 FIRST_WITH_RECORDS = 4
 """The oldest format that has today's arrays of counts, and so can be read in place."""
 OLDER_LESSONS_TIME = 1.0
-"""Of what `learn` taught a model before format 4: later than training, and before any new act."""
+"""Of what `learn` taught a model before format 4: later than training, but before all else."""
 INDEX_STRIDE = 256
 """How many keys make a block, which is what finding one token reads."""
 _END_RECORD = struct.Struct("<4s6xHII2x")  # signature, members, directory size and offset

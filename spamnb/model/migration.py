@@ -117,8 +117,8 @@ def _default_kind(arrays: Arrays, version: int, lessons: Lessons) -> Calibrated:
     # The saved scores lack the facts.
     records["score"] += sum(map(facts.weigh, kind.fact_weights, lessons.facts.T))
     was_called_spam = records["score"] > arrays["curve"][1]
-    is_scored_act = (records["time"] > 0) & (records["score"] != NO_SCORE)
-    records["corrected"] = is_scored_act & (was_called_spam != lessons.sides[1])
+    is_scored_correction = (records["time"] > 0) & (records["score"] != NO_SCORE)
+    records["corrected"] = is_scored_correction & (was_called_spam != lessons.sides[1])
     return kind
 
 

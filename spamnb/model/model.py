@@ -19,7 +19,7 @@ from spamnb.kinds.counting import Counting
 from spamnb.kinds.kind import Kind
 from spamnb.meaning.density import Densities
 from spamnb.model import archive, atomic, care
-from spamnb.model.lessons import FORGET, NO_LABEL, ONLY_FOR_LEARNING, Act, Lessons
+from spamnb.model.lessons import FORGET, NO_LABEL, ONLY_FOR_LEARNING, Lessons, Record
 from spamnb.model.lookup import FIRST_WITH_RECORDS
 from spamnb.model.migration import NO_LONGER_KEPT, are_whole, migrate
 from spamnb.model.settings import Settings, check_class_name
@@ -42,8 +42,8 @@ class Model:
     kind: Kind
     lessons: Lessons
     tuning: Tuning = _UNTUNED
-    last_row: int = 0
-    """The number of the last row of the ledger that it has applied."""
+    last_row: tuple[int, float] = (0, 0.0)
+    """The number and the time of the last row of the ledger that it has applied."""
 
     @property
     def keys(self) -> Keys:
@@ -64,12 +64,12 @@ class Model:
         counted = self.kind.counted if isinstance(self.kind, Counting) else self.kind.messages
         return dict(zip(self.classes, counted.tolist(), strict=False))
 
-    def acts(self, digests: Sequence[bytes]) -> list[Act | None]:
+    def records_of(self, digests: Sequence[bytes]) -> list[Record | None]:
         """The last thing that was taught of each of these messages, if anything was."""
         rows, names = self.lessons.rows_of(digests), (*self.classes, FORGET)
-        found = iter(self.lessons.records[rows[rows >= 0]][list(Act._fields)].tolist())
+        found = iter(self.lessons.records[rows[rows >= 0]][list(Record._fields)].tolist())
         records = (next(found) if row >= 0 else None for row in rows)
-        return [record and Act(names[record[0]], *record[1:]) for record in records]
+        return [record and Record(names[record[0]], *record[1:]) for record in records]
 
     def labels_by_digest(self) -> dict[bytes, str]:
         """The class of each learned message, by its identity."""
@@ -167,7 +167,6 @@ class Model:
             "settings": self.settings.explicit().to_save(),
             "classes": self.classes,
             "tuning": self.tuning._asdict(),
-            "newest_time": self.lessons.newest_time,
             "last_row": self.last_row,
         }
         arrays = {"keys": self.keys, **self.kind.arrays(), **self.lessons.arrays()}
@@ -187,7 +186,7 @@ class Model:
         kind.restore(arrays)
         vocabulary = Vocabulary(arrays["keys"])
         model = cls(settings, classes, vocabulary, kind, Lessons.from_arrays(arrays), tuning)
-        model.last_row = meta.get("last_row", 0)
+        model.last_row = tuple(meta.get("last_row", model.last_row))
         if meta["version"] < FIRST_WITH_RECORDS:
             model.refit()
         model.recall_vectors()

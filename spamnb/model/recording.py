@@ -14,17 +14,17 @@ from spamnb.kinds.arrays import Bools, Entries, Features, Ints
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.counting import Counting, learning_order
 from spamnb.model import vectors
-from spamnb.model.lessons import NO_LABEL, Act, Lessons, new_records
+from spamnb.model.lessons import NO_LABEL, Lessons, Record, new_records
 from spamnb.model.model import Model
 from spamnb.score.verdict import SPAM
 
 
 class NewLesson(NamedTuple):
-    """A lesson to put in. Unless its act is already marked as counted, its score decides that."""
+    """A lesson to put in. Unless it is already marked as counted, its score decides that."""
 
-    act: Act
+    record: Record
     as_it_was: bool = False
-    """Whether the act comes from an earlier record, and is not to be scored or numbered anew."""
+    """Whether it is an earlier record, which is not to be scored or numbered anew."""
 
 
 def _kind(model: Model) -> Counting:
@@ -35,8 +35,8 @@ def _kind(model: Model) -> Counting:
 def put_in(model: Model, corpus: Corpus, plans: Mapping[int, NewLesson]) -> None:
     """Learn these rows of the corpus, in an order that depends on nothing but the mail."""
     rows = np.array(sorted(plans, key=corpus.digests.__getitem__), np.intp)
-    rows = rows[learning_order(np.array([plans[row].act.label == SPAM for row in rows], bool))]
-    for name in dict.fromkeys(plans[row].act.label for row in rows):
+    rows = rows[learning_order(np.array([plans[row].record.label == SPAM for row in rows], bool))]
+    for name in dict.fromkeys(plans[row].record.label for row in rows):
         add_class(model, name)
     recorder = Recorder(model)
     for row, (one, varying) in zip(rows, one_by_one(corpus, model.vocabulary, rows), strict=True):
@@ -49,42 +49,44 @@ class Recorder:
 
     def __init__(self, model: Model) -> None:
         self._model, self._kind, self._cutoffs = model, _kind(model), model.cutoffs
-        self._first_number, self._acts = model.lessons.next_number, dict[bytes, Act]()
+        self._first_number, self._added = model.lessons.next_number, dict[bytes, Record]()
         self._columns = [Lessons().columns]
         self._facts: list[NDArray[np.int8] | None] = []
         self._vectors: list[NDArray[np.int8] | None] = []
 
     def add(self, digest: bytes, one: Features, varying: Bools, plan: NewLesson) -> None:
         """Learn one message. `varying` marks the tokens that another copy of it may lack."""
-        kind, act, tokens = self._kind, plan.act, one.tokens
-        label = self._model.classes.index(act.label)
+        kind, record, tokens = self._kind, plan.record, one.tokens
+        label = self._model.classes.index(record.label)
         if not plan.as_it_was:
             score, counted = kind.assess(one, label, self._cutoffs)
-            number = self._first_number + len(self._acts)
-            act = act._replace(number=number, counted=int(counted or act.counted), score=score)
-        kind.tally(label, act.counted, one.mail_kinds[0], +1)
-        if act.counted:
+            number = self._first_number + len(self._added)
+            record = record._replace(
+                number=number, counted=int(counted or record.counted), score=score
+            )
+        kind.tally(label, record.counted, one.mail_kinds[0], +1)
+        if record.counted:
             kind.count(one, np.array([label]), +1)
         kept = Lessons().columns
-        if act.counted or self._is_in_class(act):
+        if record.counted or self._is_in_class(record):
             times = tokens.occurrences[varying] if kind.counts_repeats else 1
             kept = tokens.column[varying].repeat(times).astype(np.int32)
-        self._acts[digest] = act
+        self._added[digest] = record
         self._columns.append(kept)
         self._facts.append(one.facts)
         self._vectors.append(one.vectors)
 
-    def _is_in_class(self, act: Act) -> bool:
+    def _is_in_class(self, record: Record) -> bool:
         has_classes = isinstance(self._kind, Calibrated) and len(self._model.classes) > 2
-        return has_classes and act.label != SPAM
+        return has_classes and record.label != SPAM
 
     def finish(self, corpus: Corpus, rows: Ints) -> None:
         """Add the records, which are of these rows, to the model's; and count their classes."""
-        records, acts = new_records(list(self._acts)), self._acts.values()
-        for field in Act._fields[1:]:
-            records[field] = [getattr(act, field) for act in acts]
-        records["label"] = [self._model.classes.index(act.label) for act in acts]
-        records["in_class"] = list(map(self._is_in_class, acts))
+        records, each = new_records(list(self._added)), self._added.values()
+        for field in Record._fields[1:]:
+            records[field] = [getattr(record, field) for record in each]
+        records["label"] = [self._model.classes.index(record.label) for record in each]
+        records["in_class"] = list(map(self._is_in_class, each))
         records["columns"] = list(map(len, self._columns[1:]))
         added = Lessons(records, np.concatenate(self._columns))
         for row, facts in enumerate(self._facts):

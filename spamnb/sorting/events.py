@@ -18,6 +18,8 @@ class EventKind(StrEnum):
     KEPT = auto()
     MISPLACED = auto()
     ESTIMATE = auto()
+    EXPLAINED = auto()
+    """Only for the history: the model's reasons for mail that a recipe filed."""
     NOTE = auto()
     TOTAL = auto()
 
@@ -40,7 +42,7 @@ class Topic(StrEnum):
     HELD = auto()
     HELD_DROPPED = auto()
     INTERRUPTED = auto()
-    JUNK_MADE = auto()
+    FOLDER_MADE = auto()
     JUNK_WAITS = auto()
     LEFT_OUT = auto()
     NEVER_RUN = auto()
@@ -50,6 +52,8 @@ class Topic(StrEnum):
     STOPPED = auto()
     STUCK = auto()
     TOO_LITTLE_MAIL = auto()
+    UNSURE_IS_ON = auto()
+    UNSURE_WOULD_HELP = auto()
     WITHOUT_MEANING = auto()
 
 

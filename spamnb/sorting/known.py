@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.history import reading
-from spamnb.history.record import Entry, History
-from spamnb.model.atomic import writers_lock
+from spamnb.history.record import Entry
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.options import Options
 from spamnb.sorting.saved import saved_accounts
 from spamnb.sorting.state.file import read_state, state_path, state_paths
 from spamnb.sorting.state.log import account_tag
-from spamnb.teaching.folder import LessonFolder
 
 
 class Known(NamedTuple):
@@ -47,7 +46,8 @@ def known_accounts(model: str | None, only: str | None = None) -> list[Known]:
             found[path] = Known(options._replace(model=own), path)
     for path in state_paths(usual):
         if path not in found:
-            with read_state(path) as state:
+            found[path] = Known(Options(Access(""), model), path)
+            with suppress(SpamnbError), read_state(path) as state:  # `status` names any damage
                 found[path] = Known(Options(Access(state.facts.account), model), path)
     if not only:
         return list(found.values())
@@ -67,33 +67,27 @@ def logged_events(model: str | None, only: str | None = None, since: float = 0) 
         by_model.setdefault(path, {})[account_tag(account.path)] = account
     found = []
     for path, accounts in by_model.items():
-        waiting, planned = [], []
+        waiting = []
         for account in accounts.values():
             with read_state(account.path) as state:
                 waiting += state.log.waiting()
-                planned += state.log.planned_lessons()
-        waiting += _taught_before_a_kill(path, planned) if planned else []
         entries = reading.entries(path, since, waiting)
         found += [Logged(each, path, accounts.get(each.account)) for each in entries]
     return sorted((each for each in found if each.account or not only), key=_time)
-
-
-def _taught_before_a_kill(model: str, planned: list[Entry]) -> list[Entry]:
-    from spamnb.model.settings import Settings
-    from spamnb.sorting.learner import Learner  # slow to import, and seldom needed
-
-    return list(filter(Learner(model, Settings(), 1, dry=True).has_taken, planned))
 
 
 def _time(logged: Logged) -> float:
     return logged.entry.time
 
 
-def keep_text(model: str, wanted: bool) -> None:
-    """Tell a model to keep text; or to erase it, with the tokens that `undo` would need."""
-    History(model).keep_text(wanted)
-    with writers_lock(model):
-        LessonFolder(model).expire(0)
+def account_with(delivery: Logged) -> Known | None:
+    """Find the account in which `sort` has seen a message that a recipe filed."""
+    identity = bytes.fromhex(delivery.entry.identities[0])
+    for account in known_accounts(delivery.model):
+        with read_state(account.path) as state:
+            if any(each.filed_as for each in state.messages.with_identity(identity)):
+                return account
+    return None
 
 
 def with_ids(events: list[Logged], ids: Sequence[str]) -> list[Logged]:
@@ -106,7 +100,7 @@ def with_ids(events: list[Logged], ids: Sequence[str]) -> list[Logged]:
 
 def still_misplaced(events: list[Logged]) -> list[Logged]:
     """Keep the last event of each message that still seems to be on the wrong side of Junk."""
-    latest = {(e.account.path, e.entry.message): e for e in events if e.account}
+    latest = {(e.account.path, e.entry.message): e for e in events if e.account and e.entry.message}
     found = []
     for path in {path for path, _ in latest}:
         with read_state(path) as state:

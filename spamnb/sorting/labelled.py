@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from spamnb.decision.gtube import is_test_string
 from spamnb.errors import SpamnbError
 from spamnb.mail.headers import header_of
-from spamnb.score.verdict import HAM, SPAM
-from spamnb.sorting import events, roles, traces
+from spamnb.score.verdict import HAM, SPAM, UNSURE
+from spamnb.sorting import events, roles, saved, traces
 from spamnb.sorting.accounts.access import Access, connected
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder
 from spamnb.sorting.events import Event, EventKind, Report, Topic
 from spamnb.sorting.life import CopySeen, Place
+from spamnb.sorting.options import Choices
 from spamnb.sorting.rules import moves
 from spamnb.sorting.rules.moves import Sighting
 from spamnb.sorting.rules.sample import interleaved
@@ -27,7 +29,14 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
     account, lacking = access.account(), dict(_CURES)
     with connected(account):
         found = account.folders()
-        chosen = {roles.find(found, name): role for name, role in access.choices.items()}
+        said = known.choices if (known := saved.saved_as(account.name)) else Choices()
+        named = access._replace(junk=said.junk, roles=said.roles).choices | {
+            said.unsure or "": UNSURE
+        }
+        chosen = {
+            f: role for name, role in named.items() if name for f in roles.matching(found, name)
+        }
+        chosen |= {roles.find(found, name): role for name, role in access.choices.items()}
         role_of = roles.assign_roles(found, chosen, {})
         for folder, role in role_of.items():
             report(Event(EventKind.FOLDER, {"folder": folder.name, "role": role}))
@@ -39,6 +48,8 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
             if isinstance(mail, Failure):
                 values = {"folder": folder.name, "key": key, "count": 1, "cause": mail.cause}
                 report(events.note(Topic.CANNOT_READ, **values))
+            elif is_test_string(mail.raw):
+                continue
             elif label := mail.raw and moves.label_as_found(place, flags, header_of(mail.raw)):
                 lacking.pop(label, None)
                 yield Mail(f"{folder.name}:{key}", mail.raw, label)

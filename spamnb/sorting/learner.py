@@ -3,23 +3,31 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from spamnb.classifying import classes, explanation
 from spamnb.corpus.corpus import Corpus
-from spamnb.history.record import Entry
+from spamnb.errors import CannotSave
+from spamnb.frozen.identity import identity
+from spamnb.ledger.file import Ledger
+from spamnb.ledger.lessons import Row
+from spamnb.ledger.recent import LessonEvent
 from spamnb.meaning.source import NoMeaning
 from spamnb.model import corrections, fitting
-from spamnb.model.atomic import CannotSave
-from spamnb.model.lessons import FORGET, Act
-from spamnb.model.location import file_version
+from spamnb.model.lessons import FORGET
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, sides
 from spamnb.stores.reader import Mail
-from spamnb.teaching import learning, training, writer
-from spamnb.teaching.folder import UNDONE, LessonFolder
+from spamnb.teaching import learning, stored_tokens, unseen, writer
 from spamnb.teaching.loaded import LoadedModels
+
+
+class ToTeach(NamedTuple):
+    mail: Mail | None
+    """With its label; None if the model or the ledger does not need its tokens."""
+    row: Row | None
+    event: LessonEvent | None
 
 
 class Learner:
@@ -39,6 +47,10 @@ class Learner:
         return bool(self._rehearsed) or os.path.exists(self.path)
 
     @property
+    def is_loaded(self) -> bool:
+        return bool(self._rehearsed) or self.path in self._loaded
+
+    @property
     def model(self) -> Model:
         """The model as it is now. Other commands may have changed it since it was loaded."""
         if not self.exists:
@@ -47,31 +59,16 @@ class Learner:
         corrections.counting(model, "learn from the mail that you move")
         return model
 
-    def catch_up(self, seen: list[int]) -> None:
-        """Apply the lessons of other commands that wait. Without room, they go on waiting.
-
-        `seen` is a version of the model's file that needed nothing, and is not loaded again.
-        """
-        is_news = list(file_version(self.path)) != seen or LessonFolder(self.path).waiting()
-        if is_news and not self._dry:
+    def catch_up(self) -> None:
+        """Apply the lessons of other commands that wait. Without room, they go on waiting."""
+        if not self._dry and self.exists:
             with suppress(CannotSave):
                 writer.catch_up(self.path)
 
-    def acts(self, identities: Sequence[bytes | None]) -> list[Act | None]:
-        """Give the model's last act on each message."""
-        return self.model.acts([each or b"" for each in identities]) if identities else []
-
-    def label_of(self, identity: bytes | None) -> str | None:
-        (act,) = self.acts([identity])
-        return (act.label or None) if act else None
-
-    def has_taken(self, lesson: Entry) -> bool:
-        """Say whether the model has the label of a lesson that was about to be taught."""
-        return bool(self.label_of(bytes.fromhex(lesson.identities[0])) == lesson.values["label"])
-
-    def undone_times(self) -> set[float]:
-        """Give the times of the calls of `learn` and `forget` that have been undone."""
-        return {call.time for call in LessonFolder(self.path).files(UNDONE)}
+    def labels(self, identities: Sequence[bytes | None]) -> list[str | None]:
+        """Give the label that the model has for each message."""
+        records = self.model.records_of([each or b"" for each in identities]) if identities else []
+        return [record.label or None if record else None for record in records]
 
     def lacking(self) -> tuple[int, int]:
         """Say how many more ham and spam the model needs before it gives verdicts."""
@@ -79,36 +76,59 @@ class Learner:
         ham, spam = sides(list(self.model.messages.values()))
         return max(fewest - ham, 0), max(fewest - spam, 0)
 
-    def train(self, mails: Sequence[Mail]) -> list[fitting.Misfiled]:
-        """Make the first model, even if a class has no mail yet. Give what looks mislabelled."""
-        settings, misfiled = self._first_settings, list[fitting.Misfiled]()
-        names = dict.fromkeys([HAM, SPAM, *(mail.label for mail in mails)])
-        corpus = Corpus.read(mails, names, settings.needs, self._jobs)
-        if len(set(corpus.labels)) == len(names) and FORGET not in names:
-            model = fitting.train(corpus, settings)
-            misfiled = fitting.misfiled(model, corpus)
-        else:
-            model = corrections.blank(settings)
-            if mails:
-                corrections.apply(model, corpus)
+    def teach(
+        self, lessons: Sequence[ToTeach], began: int, ledger: Ledger
+    ) -> list[fitting.Misfiled]:
+        """Record and teach lessons, unless their mail has been corrected since the row `began`.
+
+        They may make the first model. Then give those that look mislabelled.
+        """
+        ledger.commit()
+        lessons, misfiled = [each for each in lessons if any(each)], list[fitting.Misfiled]()
         if self._dry:
-            self._rehearsed = model
-        else:
-            training.install(model, self.path, only_if_missing=True)
+            ledger.lessons.add(each.row for each in lessons if each.row)
+            return self.rehearse([each.mail for each in lessons if each.mail])
+        while lessons or not self.exists:
+            size, first = unseen.CHUNK if self.exists else len(lessons), None
+            part, lessons, settings = lessons[:size], lessons[size:], self.model.settings
+            corpus = self._read([each.mail for each in part if each.mail])
+            if not self.exists:
+                first, misfiled = _first_model(corpus, settings)
+            self._loaded = LoadedModels()  # not two in memory
+            rows = [(each.row, each.event) for each in part if each.row]
+            learning.teach(self.path, rows, corpus, settings, began, first)
         return misfiled
 
-    def teach(self, mails: Sequence[Mail]) -> None:
-        """Give each message its label, unless the model has a newer act. FORGET takes it out."""
-        if mails and self._dry:
+    def rehearse(self, mails: Sequence[Mail]) -> list[fitting.Misfiled]:
+        """Teach a copy of the model in memory."""
+        if not self.exists:
+            self._rehearsed, misfiled = _first_model(self._read(mails), self._first_settings)
+            return misfiled
+        if mails:
             self._rehearsed = self._rehearsed or Model.load(self.path)
-            corpus = Corpus.read(mails, [], self._rehearsed.settings.needs, self._jobs)
-            corrections.apply(self._rehearsed, corpus)
-            self._keep_faults(note for _, note in corpus.notes)
-        elif mails:
-            self._loaded = LoadedModels()  # not two in memory
-            self._keep_faults(note for _, note in learning.teach(self.path, mails, self._jobs))
+            corrections.apply(self._rehearsed, self._read(mails))
+        return []
 
-    def judge(self, raws: Sequence[bytes]) -> list[Result]:
+    def _read(self, mails: Sequence[Mail]) -> Corpus:
+        corpus = Corpus.read(mails, [HAM, SPAM], self.model.settings.needs, self._jobs)
+        self._keep_faults(note for _, note in corpus.notes)
+        return corpus
+
+    def store_tokens(self, raws: Sequence[bytes], ledger: Ledger) -> None:
+        """Put these messages' tokens in the ledger, for a lesson that may come after they go."""
+        corpus = self._read([Mail("", raw) for raw in raws])
+        ledger.add_tokens(stored_tokens.of_corpus(corpus, range(len(corpus)), self.model.settings))
+        ledger.commit()
+
+    def spam_without_own_lesson(self, raws: Sequence[bytes]) -> list[bool]:
+        """Say of each of these lessons of ham whether the model's other lessons call it spam."""
+        if not raws:
+            return []
+        corpus = self._read([Mail("", raw, HAM) for raw in raws])
+        spam = fitting.spam_when_left_out(self.model, corpus)
+        return [identity(raw) in spam for raw in raws]
+
+    def score(self, raws: Sequence[bytes]) -> list[Result]:
         mails = (Mail("", raw) for raw in raws)
         results = [result for _, result in self.model.classify_all(mails, Cutoffs(), self._jobs)]
         self._keep_faults(note for result in results for note in result.notes)
@@ -130,6 +150,15 @@ class Learner:
 
     def _keep_faults(self, notes: Iterable[str]) -> None:
         self.meaning_faults |= {note for note in notes if isinstance(note, NoMeaning)}
+
+
+def _first_model(corpus: Corpus, settings: Settings) -> tuple[Model, list[fitting.Misfiled]]:
+    """Make a model, even if a class has no mail yet. Also give what looks mislabelled."""
+    if len(set(corpus.labels)) == len(corpus.classes) and FORGET not in corpus.classes:
+        model = fitting.train(corpus, settings)
+        return model, fitting.misfiled(model, corpus)
+    corrections.apply(model := corrections.blank(settings), corpus)
+    return model, []
 
 
 def stored_explanation(

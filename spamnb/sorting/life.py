@@ -48,12 +48,15 @@ class Reason(StrEnum):
 
     # Why a lesson is taught.
     FOUND = auto()
-    """It merely lay in its folder; or it is taught again from the account's record."""
+    """It merely lay in its folder; or the model lacks the ledger's lesson."""
+    FOUND_JUNKED = auto()
+    """Only for the ledger: it is old mail that lay read in Junk."""
     JUNKED = auto()
     JUNKED_UNREAD = auto()
     FOUND_IN_JUNK = auto()
     RESCUED = auto()
     MOVED_FROM_UNSURE = auto()
+    DELETED_FROM_UNSURE = auto()
     ARCHIVED = auto()
     MOVED_TO_FOLDER = auto()
     MOVED_FROM_FOLDER = auto()
@@ -62,32 +65,25 @@ class Reason(StrEnum):
     ANSWERED = auto()
     FLAGGED = auto()
     SETTLED = auto()
+    RECONSIDERED = auto()
     NEW_ROLE = auto()
     LEFT_OUT = auto()
     UNDONE = auto()
+    GOOD_MAIL_WINS = auto()
+    """Only for the log: a move and a `learn` disagree, and their order is unknown."""
     # Why a message never teaches.
     DIGEST = auto()
-    # Why mail that looks like spam is kept.
+    # Why mail that looks like spam stays. The rules about senders are in `decision/reasons.py`.
     LEARNED_AS_WANTED = auto()
     STAMPED = auto()
     PUT_BACK = auto()
-    WRITTEN_TO = auto()
-    SENDER_RESCUED = auto()
-    REPLY = auto()
-    BOUNCE = auto()
-    OWN_MESSAGE = auto()
-    ALLOWED = auto()
     # Why mail is filed.
     LOOKS_LIKE_SPAM = auto()
-    SENDER_JUNKED = auto()
-    BLOCKED = auto()
     BELONGS_THERE = auto()
     UNSURE = auto()
 
 
-JUNKINGS = (Reason.JUNKED, Reason.JUNKED_UNREAD, Reason.MARKED_JUNK)
 RESCUES = (Reason.RESCUED, Reason.MOVED_FROM_UNSURE, Reason.MARKED_NOT_JUNK)
-"""The lessons that also count against a message's sender, and for them."""
 
 
 class Lesson(NamedTuple):
@@ -96,8 +92,14 @@ class Lesson(NamedTuple):
     reason: Reason
     certain: bool = True
     """Whether it is taught even against the model's verdict."""
-    time: float | None = None
-    """That of its act, by the wall clock; None until `steps/acts.py` has dated it."""
+    after_row: int | None = None
+    before_row: int | None = None
+    """The user made the move after the first of these rows of the ledger, and had by the second."""
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether it is the user's own word. If not, it is presumed from where the mail lies."""
+        return self.certain and self.reason not in (Reason.FOUND, Reason.FOUND_IN_JUNK)
 
 
 class Place(NamedTuple):
@@ -145,18 +147,14 @@ class Message:
     route: bytes = b""
     """A digest of its last hop, which tells a second delivery from a move."""
     sender: bytes | None = None
-    """A digest of its sender; None if it has none, or was forged."""
+    """The ledger's key for its sender; None if it has none, or was forged."""
 
     lesson: Lesson | None = None
     """While it is DUE or HELD; and if a held lesson was dropped, until the message moves back."""
     label: str | None = None
-    """What the model has learned it as."""
+    """Its label in the ledger. It is looked up there, and never saved here."""
     reason: Reason | None = None
-    """Why it has that label."""
-    acted_at: float | None = 0
-    """The time of the act that gave it that label, or took it away. None if it was not kept."""
-    found_as: str | None = None
-    """The label that it had for merely lying in a folder, before the model's act replaced that."""
+    """That of its last lesson."""
 
     counted_at: float | None = None
     """When it came as new mail, by the wall clock. Only such mail counts in `status`."""

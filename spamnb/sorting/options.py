@@ -1,12 +1,39 @@
 """What the user asks of a run."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from spamnb.sorting.accounts.access import Access
 
 SETTLE_DAYS = 7.0
-OFF = "off"
+OFF, USUAL_UNSURE = "off", "Unsure"
 DIGEST_DAYS = {"daily": 1, "weekly": 7, OFF: 0}
+
+
+class Choices(NamedTuple):
+    """What the user has said about an account. It lasts, and holds for any model.
+
+    A saved account has it in accounts.toml, and any other in its own file.
+    """
+
+    junk: str | None = None
+    roles: Mapping[str, str] = {}
+    """By folders' names."""
+    file: tuple[str, ...] = ()
+    """The folders that wanted mail is filed in."""
+    unsure: str | None = None
+    """The folder for doubtful mail, or OFF."""
+    digest: str | None = None
+    """One of DIGEST_DAYS."""
+
+    def plus(self, newer: "Choices") -> "Choices":
+        return Choices(
+            newer.junk or self.junk,
+            {**self.roles, **newer.roles},
+            tuple(dict.fromkeys(self.file + newer.file)),
+            newer.unsure or self.unsure,
+            newer.digest or self.digest,
+        )
 
 
 class Options(NamedTuple):
@@ -16,16 +43,16 @@ class Options(NamedTuple):
     model: str | None = None
     settle_days: float = SETTLE_DAYS
     encoder: str | None = None
-    file: tuple[str, ...] = ()
-    """Folders to file wanted mail in, if accounts.toml still lists any."""
-    logs_text: bool | None = None
-    """None leaves it as it was."""
     name: str | None = None
     """The name under which the account is saved, if it comes from the saved accounts."""
+    choices: Choices = Choices()
+    """Those in accounts.toml."""
+    logs_text: bool | None = None
+    """As release 1.2 saved it there. The next run tells the history."""
 
 
 class Requests(NamedTuple):
-    """What the user asks for this once. The account's file remembers what is meant to last."""
+    """What the command line asks of one run."""
 
     dry_run: bool = False
     accept: bool = False
@@ -35,9 +62,7 @@ class Requests(NamedTuple):
     unfile: tuple[str, ...] = ()
     """Folders to add to those that wanted mail is filed in, and to take off."""
     unsure: str | None = None
-    """The folder for unsure mail from now on, or OFF."""
     digest: str | None = None
-    """How often to put a digest in the inbox from now on; one of DIGEST_DAYS."""
     only_undo: bool = False
     """Carry out `undo`, and leave new mail and settling to the next run."""
     always_advise: bool = False

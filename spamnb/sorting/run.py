@@ -1,10 +1,16 @@
 """What the steps of one run share."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from spamnb.decision.decide import reason_for
+from spamnb.decision.reasons import ALWAYS_HAM
 from spamnb.errors import SpamnbError
+from spamnb.history import reading
+from spamnb.ledger.file import Ledger
 from spamnb.mail.headline import sender_and_subject
 from spamnb.score.verdict import SPAM
 from spamnb.sorting.events import Event, EventKind, Report
@@ -17,7 +23,6 @@ from spamnb.sorting.state.file import State
 from spamnb.sorting.state.log import EntryState
 
 _NOT_LOGGED = (EventKind.FOLDER, EventKind.NOTE, EventKind.ESTIMATE)
-_MOVES = (EventKind.FILED, EventKind.RETURNED)
 
 
 @dataclass
@@ -36,9 +41,13 @@ class Run:
     """The name of the folder that each of them was downloaded from."""
     cannot_learn: SpamnbError | None = None
     """Why the model could not be saved. The lessons then stay due, for the next run."""
-    compared_with: list[int] | None = None
-    """The version of the model's file with which this run has compared all the account's acts."""
-    _planned: dict[tuple[int, EventKind], Event] = field(default_factory=dict)
+    saved: Options | None = None
+    """The account as accounts.toml has it now, however the command line named it."""
+    _planned: dict[int, Event] = field(default_factory=dict)
+
+    @property
+    def ledger(self) -> Ledger:
+        return self.state.ledger
 
     def advance_clock(self) -> None:
         """Set the clock for another look at the account."""
@@ -53,18 +62,42 @@ class Run:
         """Give the messages whose lessons this run is to teach. `undo` teaches only its own."""
         due = [] if self.cannot_learn else self.state.messages.at(Stage.DUE)
         if self.requests.only_undo:
-            return [each for each in due if each.lesson and each.lesson.reason == Reason.UNDONE]
+            rows = (self.ledger.lessons.newest(each.identity) for each in due)
+            return [each for each, row in zip(due, rows, strict=True) if row and row.is_undo]
         return due
 
-    def at_hand(self, messages: list[Message]) -> list[Message]:
+    def deleted_from_unsure(self) -> list[Message]:
+        """Give those with a lesson but no copy. Their tokens were stored when they were filed."""
+        gone = self.state.messages.due_but_gone(Reason.DELETED_FROM_UNSURE)
+        return [] if self.requests.only_undo else gone
+
+    def at_hand(self, messages: Iterable[Message]) -> list[Message]:
         """Keep the messages that have been downloaded."""
         return [message for message in messages if message.id in self.mail]
 
+    def is_protected(self, raw: bytes) -> bool:
+        """Say whether a message is from someone whose mail is never filed as spam."""
+        return reason_for(raw, [self.ledger.senders]) in ALWAYS_HAM
+
     def event_about(self, message: int, kind: EventKind, /, **values: Any) -> Event:
-        """Make an event about a downloaded message."""
-        sender, subject = sender_and_subject(self.mail[message])
-        own = {"folder": self.folder_of[message], "sender": sender, "subject": subject}
-        return Event(kind, own | values, message)
+        """Make an event about a message that was downloaded, or that is gone but in the log."""
+        if message in self.mail:
+            folder, (sender, subject) = (
+                self.folder_of[message],
+                sender_and_subject(self.mail[message]),
+            )
+        else:
+            identity = (self.state.messages.get(message).identity or b"").hex()
+            logged, folder = self._logged.get(identity, {}), self.state.facts.unsure or ""
+            sender, subject = logged.get("sender", ""), logged.get("subject", "")
+        return Event(
+            kind, {"folder": folder, "sender": sender, "subject": subject} | values, message
+        )
+
+    @cached_property
+    def _logged(self) -> dict[str, dict[str, Any]]:
+        entries = reading.from_files(self.learner.path)
+        return {each.identities[0]: each.values for each in entries if each.identities}
 
     def report(self, event: Event) -> None:
         """Show an event, and log it."""
@@ -72,30 +105,29 @@ class Run:
             self.state.log.add(event, self.clock.wall)
         self.show(event)
 
-    def plan(self, event: Event) -> None:
-        """Write a move or a lesson down before it is made, in case the run is killed."""
-        self.state.log.add(event, self.clock.wall, EntryState.PLANNED)
-        self._planned[event.message or 0, event.kind] = event
-
-    def finish(self, message: int, kinds: tuple[EventKind, ...], **values: str) -> None:
-        """Report that a planned move or lesson has been made."""
-        if logged := self.state.log.finish(message, kinds, **values):
-            event = self._planned.pop((message, logged.kind), logged)  # the log's may lack its text
-            self.show(event._replace(values=event.values | values))
-
     def plan_move(self, message: Message, event: Event) -> None:
-        """Write a move down, so that the next run can finish a killed one's."""
+        """Write a move down before it is made, so that the next run can finish a killed one's."""
         self.state.messages.save(replace(message, stage=Stage.MOVING, since=self.clock.now))
-        self.plan(event)
+        self.state.log.add(event, self.clock.wall, EntryState.PLANNED)
+        self._planned[message.id] = event
 
     def finish_move(self, message: Message, to: str | None = None) -> Message:
         """Record and report that a planned move has been made, to the folder with this name."""
-        self.finish(message.id, _MOVES, **({"to": to} if to else {}))
+        values = {"to": to} if to else {}
+        if logged := self.state.log.finish_move(message.id, **values):
+            event = self._planned.pop(message.id, logged)  # the log's may lack its text
+            self.show(event._replace(values=event.values | values))
         self.state.messages.save(moved := message.after_move())
         return moved
 
     def explained(self, event: Event, toward: str = SPAM) -> Event:
         """Add the model's present reasons to an event about a downloaded message."""
-        if self.requests.dry_run or not self.state.log.keeps_text() or not event.message:
+        if (
+            self.requests.dry_run
+            or not self.state.log.keeps_text()
+            or event.message not in self.mail
+        ):
             return event
-        return event._replace(explanation=self.learner.explain(self.mail[event.message], toward))
+        return event._replace(
+            explanation=self.learner.explain(self.mail[event.message or 0], toward)
+        )

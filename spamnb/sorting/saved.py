@@ -5,15 +5,15 @@ import re
 import stat
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 
 from spamnb.errors import SpamnbError, reason
 from spamnb.model import atomic
+from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import SETTLE_DAYS, Options
-from spamnb.sorting.roles import CHOICES
-
-_REMEMBERED = ("junk", "roles", "file", "log_text")
-"""The settings that the account's own file keeps, since it follows folders that are renamed."""
+from spamnb.sorting.options import OFF, SETTLE_DAYS, USUAL_UNSURE, Choices, Options
+from spamnb.sorting.roles import CHOICE_OF, CHOICES
+from spamnb.sorting.state.file import read_state, state_path
 
 
 def accounts_path() -> str:
@@ -49,9 +49,36 @@ def save(name: str, options: Options) -> None:
     _update(name, values)
 
 
-def drop_remembered(name: str) -> None:
-    """Take out of a saved account the settings that its own file has taken over."""
-    _update(name, dict.fromkeys(_REMEMBERED))
+def save_choices(name: str, choices: Choices) -> None:
+    roles = {folder: CHOICE_OF[role] for folder, role in choices.roles.items()}
+    values = choices._asdict() | {"roles": roles, "file": list(choices.file), "log_text": None}
+    _update(name, {key: value or None for key, value in values.items()})
+
+
+def saved_as(account: str) -> Options | None:
+    """Find the saved account that has this address, with all that the user has said about it.
+
+    Release 2.0 kept some of that in the account's file, beside the model that it was saved with.
+    """
+    for options in saved_accounts().values():
+        with suppress(SpamnbError):  # another account's fault, or a damaged file, is told elsewhere
+            if options.access.account().name == account:
+                path = state_path(model_path(options.model), account)
+                with suppress(SpamnbError), read_state(path) as state:
+                    if state.facts.clock and not state.facts.follows_saved:
+                        return options._replace(choices=state.choices().plus(options.choices))
+                return options
+    return None
+
+
+def unsure_folder(account_path: str, model: str) -> str | None:
+    """Name the folder in which `sort` files an account's doubtful mail, or will; None for none."""
+    account = Access(account_path).account().name
+    with read_state(state_path(model, account)) as state:
+        choices = state.choices() if state.facts.clock else Choices(unsure=USUAL_UNSURE)
+    if saved := saved_as(account):
+        choices = choices.plus(saved.choices)
+    return None if choices.unsure == OFF else choices.unsure
 
 
 def _update(name: str, values: Mapping[str, object]) -> None:
@@ -117,10 +144,10 @@ def _options(name: str, written: object) -> Options:
         table.account,
         table.password_command,
         table.xoauth2,
-        table.junk,
-        {folder: CHOICES[role] for folder, role in table.roles.items()},
-        table.ssl_cert_file and os.path.expanduser(table.ssl_cert_file),
-        table.on_login_failure,
+        authorities=table.ssl_cert_file and os.path.expanduser(table.ssl_cert_file),
+        on_login_failure=table.on_login_failure,
     )
+    roles = {folder: CHOICES[role] for folder, role in table.roles.items()}
+    choices = Choices(table.junk, roles, table.file, table.unsure, table.digest)
     settle = SETTLE_DAYS if table.settle is None else table.settle
-    return Options(access, table.model, settle, table.encoder, table.file, table.log_text, name)
+    return Options(access, table.model, settle, table.encoder, name, choices, table.log_text)

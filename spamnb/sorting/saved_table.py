@@ -16,8 +16,9 @@ class SavedTable(msgspec.Struct, forbid_unknown_fields=True):
     settle: Annotated[float, msgspec.Meta(ge=0)] | None = None
     model: Text | None = None
     encoder: Text | None = None
-    # These belong to the account's own file, and the next run moves them there.
     junk: Text | None = None
     roles: dict[str, Literal["ham", "junk", "sent", "ignore"]] = {}
     file: tuple[str, ...] = ()
-    log_text: bool | None = None
+    unsure: Text | None = None
+    digest: Literal["daily", "weekly", "off"] | None = None
+    log_text: bool | None = None  # release 1.2 wrote this, and the next run takes it out

@@ -23,7 +23,7 @@ _SYSTEMD = """\
 # Then either save this as ~/.config/systemd/user/spamnb-sort.service, and run
 #   systemctl --user enable --now spamnb-sort
 #   loginctl enable-linger    (to go on while you are logged out)
-# Read its output with `journalctl --user -u spamnb-sort`, and how it does with `spamnb status`.
+# Read its errors with `journalctl --user -u spamnb-sort`, and how it does with `spamnb status`.
 
 [Unit]
 Description=File spam, and learn from moved mail
@@ -36,6 +36,9 @@ RestartSec=60
 # It outlasts a network's faults by itself. Status 3, as for a wrong password, needs you.
 RestartPreventExitStatus=3
 KillMode=mixed
+# Its output names senders and subjects, which do not belong in the journal.
+StandardOutput=null
+StandardError=journal
 
 [Install]
 WantedBy=default.target

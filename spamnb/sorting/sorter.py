@@ -1,20 +1,20 @@
 """One run over an account: look, work out what happened, teach, judge, move."""
 
 import time
-from contextlib import suppress
 
 from spamnb.history.record import DAY, DAYS_KEPT
 from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.life import Message, Stage
+from spamnb.sorting.rules import schedule
 from spamnb.sorting.run import Run
-from spamnb.sorting.steps import acts, interpret, spam_folders, undo
+from spamnb.sorting.steps import interpret, review, spam_folders, undo, upgrade
 from spamnb.sorting.steps.download import ROUND_SECONDS, Downloader, Progress, is_backlog
 from spamnb.sorting.steps.interpret import Reversal
-from spamnb.sorting.steps.judge import judge, plan_second_look
+from spamnb.sorting.steps.judge import judge
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.move import Mover
 from spamnb.sorting.steps.report import RunReport
-from spamnb.sorting.steps.teach import finish_planned_lessons, teach
+from spamnb.sorting.steps.teach import teach
 
 
 class Sorter:
@@ -49,12 +49,12 @@ class Sorter:
     def _look(self) -> None:
         """Step 1: list the folders, unless that has just been done, and download what is needed."""
         if self._is_first_round or time.monotonic() - self.look.listed_at > ROUND_SECONDS:
+            upgrade.hand_over(self._run.state, self._run.learner)
             self.look.list_folders()
-            self._run.learner.catch_up(self._run.state.facts.model_version)
-            finish_planned_lessons(self._run)
-            acts.compare_with_model(self._run)
+            self._run.learner.catch_up()
+            review.find_missing_lessons(self._run)
             if self.look.layout.new_classes:
-                acts.guess_again(self._run)
+                review.guess_again(self._run)
         self._downloader.download()
         spam_folders.ignore_spam_folders(self._run, self.look.layout)
 
@@ -64,11 +64,12 @@ class Sorter:
         due = interpret.meet_new_messages(run)
         if self.look.is_complete:  # or half of a move could pass for something else
             due += interpret.follow_changes(run)
+            run.state.facts.ledger_row = self.look.ledger_row
         interpret.apply_brake(run, due, self._reversals)
-        acts.leave_undone_mail(run)
+        review.leave_undone_mail(run)
         if self.look.is_complete:
-            acts.compare_with_model(run)
             undo.plan_undoing(run)
+            review.find_missing_lessons(run)
         if self._is_first_round:
             if requests.accept:
                 interpret.accept_held(run)
@@ -76,13 +77,17 @@ class Sorter:
                 interpret.judge_misplaced_again(run)
             if run.state.facts.backlog_is_done and not requests.only_undo:
                 interpret.settle(run)
-        acts.date_lessons(run)
+            if not requests.only_undo:
+                review.find_blocked_mail(self.look)
+        interpret.note_held_rescues(run)
         run.state.commit()
 
     def _teach(self) -> list[Message]:
         """Step 3: teach what is due. Give the messages that another round must download."""
+        review.reconsider(self._run)
         self._report.count(taught := teach(self._run))
-        plan_second_look(self._run, taught)
+        review.plan_second_look(self._run, taught)
+        review.plan_reconsidering(self._run)
         waiting = [] if self.look.interruption else self._downloader.waiting()
         if not waiting:
             self._report.report_lessons(is_whole=not self.look.interruption)
@@ -113,15 +118,15 @@ class Sorter:
     def _finish(self) -> None:
         """Note how the run ended, for `status`, and say what is left to say."""
         run, facts, interruption = self._run, self._run.state.facts, self.look.interruption
-        acts.compare_with_model(run)
-        if run.compared_with is not None or run.requests.dry_run:
+        review.find_missing_lessons(run)
+        if run.requests.dry_run:
             facts.lacks_ham, facts.lacks_spam = run.learner.lacking()
-            facts.model_version = run.compared_with or []
         if abs(run.clock.wall - facts.tidied) > DAY and not run.requests.dry_run:
             self._tidy()
         if not interruption:
             facts.backlog_is_done, facts.last_run = True, run.clock.wall
-            facts.failure = str(run.cannot_learn or "")
+            facts.failure, facts.refusals = str(run.cannot_learn or ""), 0
+            facts.earlier_runs = schedule.with_run(facts.earlier_runs, run.clock.wall)
         run.state.commit()
         self._report.report_the_rest(self.look, self._mover.failed)
         if interruption:
@@ -135,6 +140,7 @@ class Sorter:
         run.state.messages.expire(
             min(run.clock.wall, facts.last_run or run.clock.wall), doubts_before
         )
-        with suppress(OSError):
-            run.state.log.history.begin_day(run.clock.wall)
+        review.settle_doubted_mail(run)
+        run.state.commit()
+        run.state.log.history.expire(run.clock.wall)
         facts.tidied = run.clock.wall

@@ -10,12 +10,15 @@ from spamnb.history.record import DAYS_KEPT
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, Topic, note
 from spamnb.sorting.life import Stage
+from spamnb.sorting.rules import schedule
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import threshold
 from spamnb.sorting.state.file import State
 from spamnb.stores.folders import INBOX, JUNK, TRASH
 
 _LONGEST_SILENCE = 3 * DAY
+_WORTH_A_FOLDER = 10
+"""So many unsure spam in the inbox in a month, if most unsure mail is spam."""
 
 
 class Condition(StrEnum):
@@ -49,16 +52,21 @@ class Status(NamedTuple):
 def account_status(state: State, now: float) -> Status:
     facts, held = state.facts, held_lessons(state)
     folders = list(folder_figures(state, now).values())
+    silence = now - (facts.last_run or now)
+    has_stopped = silence > DAY and schedule.has_stopped(facts.earlier_runs, now)
     attention = [note(Topic.FAILING, cause=facts.failure)] if facts.failure else []
     if not facts.failure and facts.last_run is None:
         attention.append(note(Topic.NEVER_RUN))
-    elif not facts.failure and (silence := now - (facts.last_run or now)) > _LONGEST_SILENCE:
+    elif not facts.failure and (has_stopped or silence > _LONGEST_SILENCE):
         attention.append(note(Topic.STOPPED, days=int(silence // DAY)))
     attention += held + shortage(state) + misplaced_mail(state)
+    junked, unsure = state.messages.unsure_in_inbox(now - DAYS_KEPT * DAY)
+    if facts.predates_unsure and junked >= max(_WORTH_A_FOLDER, unsure / 2):
+        attention.append(note(Topic.UNSURE_WOULD_HELP, count=junked))
     for folder, cause, count in state.copies.failures():
         attention.append(note(Topic.STUCK, folder=folder, cause=cause, count=count))
     attention += [note(Topic.CANNOT_LEARN_FOLDER, folder=f.folder) for f in folders if not f.right]
-    if facts.failure:
+    if facts.failure or has_stopped:
         condition = Condition.FAILING
     elif held:
         condition = Condition.HELD

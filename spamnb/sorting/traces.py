@@ -13,11 +13,6 @@ _FINGERPRINTED = b"from to cc bcc subject date message-id".split()
 """After a change to these, each known message is downloaded when it moves."""
 
 
-def digest_of(text: str) -> bytes:
-    """Digest a name or an address, which the state keeps in place of the text."""
-    return digest(text.encode(errors="backslashreplace"))
-
-
 def fingerprint(summary: Summary, header: Header) -> bytes:
     """Digest what all copies of one delivery share, so that a move needs no download."""
     values = [b" ".join(header.get(name).split()) for name in _FINGERPRINTED]

@@ -7,5 +7,3 @@ class Mail(NamedTuple):
     source: str
     raw: bytes
     label: str = ""
-    time: float = 0.0
-    """When the user gave it that label. Mail that merely lies in a folder has the earliest, 0."""

@@ -1,1 +1,1 @@
-"""Change a saved model: one writer at a time, the lessons that wait, and earlier models."""
+"""Change a saved model. A lesson is first a row in the ledger, and `unseen.py` then applies it."""

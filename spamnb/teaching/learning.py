@@ -4,6 +4,7 @@ Mail is read and tokenized with no lock held, so that a long job keeps no correc
 """
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -12,24 +13,30 @@ from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.vocabulary import best
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import identity
+from spamnb.history.record import History
 from spamnb.kinds.arrays import Bools
-from spamnb.model import atomic, corrections, recording
+from spamnb.ledger.file import read_ledger
+from spamnb.ledger.lessons import Row
+from spamnb.ledger.recent import LessonEvent
+from spamnb.model import atomic, recording
 from spamnb.model.archive import missing
 from spamnb.model.corrections import Change, counting
 from spamnb.model.model import Model
-from spamnb.model.settings import check_class_name
+from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.mail import Mail
-from spamnb.teaching import writer
-from spamnb.teaching.calls import Call
-from spamnb.teaching.folder import CallFile, LessonFolder
+from spamnb.teaching import stored_tokens, unseen, writer
 
 _FEW = 100
-"""In a call of fewer messages, a repeat is a new act, which outranks a move not yet seen."""
+"""Among fewer messages, a repeat is a new lesson. Among more it is passed over, to save time."""
+
+
+class ModelChanged(Exception):
+    """Another command has just made or replaced the model, so `sort` must think again."""
 
 
 class Outcome(NamedTuple):
-    """What a call of `correct` did."""
+    """What one `learn` or `forget` did."""
 
     changes: list[Change]
     """The messages whose label changed; and a message given alone, even if its did not."""
@@ -39,69 +46,95 @@ class Outcome(NamedTuple):
 
 
 def correct(path: str, mails: Iterable[Mail], jobs: int = 1, source: str = "-") -> Outcome:
-    """Make one call of `learn` or `forget`, on mail that has one label. It can be undone."""
+    """Learn or forget mail that has one label, as one event that `undo` can take back."""
     atomic.make_folder_for(path)
-    folder, model, mails = LessonFolder(path), writer.up_to_date(path), iter(mails)
-    known, opening = model.lessons.newest_time, list(islice(mails, _FEW))
-    if opening and opening[0].label:
-        check_class_name(opening[0].label)
+    writer.catch_up(path)
+    with read_ledger(path) as ledger:
+        began, _ = ledger.lessons.end()
+    counting(model := writer.load_or_start(path))
+    opening = list(islice(mails := iter(mails), _FEW))
+    label = opening[0].label if opening else ""
+    if label:
+        check_class_name(label)
     elif opening and not os.path.exists(path):
         raise missing(path)
     settings, repeats, changes = model.settings, list[str](), list[Change]()
     due = opening if len(opening) < _FEW else _new(model, chain(opening, mails), repeats)
     corpus = Corpus.read(due, [], settings.needs, jobs)
-    alone = opening[0] if len(opening) == 1 else None
-    file: CallFile | None = None
-    for start in range(0, len(corpus), writer.CHUNK):
+    alone = opening[0].raw if len(opening) == 1 else None
+    event, number, corrected = History(path).taught(label, source, alone), None, set[bytes]()
+    for start in range(0, len(corpus), unseen.CHUNK):
         del model  # not two in memory
-        with writer.changing(path) as model:
+        with writer.writing(path) as ledger:
+            counting(model := writer.current(path, ledger))
             if model.settings.words_only != settings.words_only:
                 raise SpamnbError("the model was just trained with other options; run this again")
-            counting(model)
-            acts = enumerate(model.acts(corpus.digests[start : start + writer.CHUNK]), start)
-            # A message that was corrected while this call ran keeps that correction.
-            if rows := [row for row, act in acts if alone or not act or act.time <= known]:
-                call = Call.of(corpus, rows, settings)
-                call = call._replace(former=model.acts(call.digests))
-                next_part = file and file._replace(part=file.part + 1)
-                file = writer.keep(folder, call, source, alone and alone.raw, next_part)
-                call.add_to(part := Corpus([]), model.settings, file.time)
-                part.sources = [corpus.sources[row] for row in rows]
-                changes += corrections.apply(model, part)
+            ledger.begin()
+            # A message that was corrected while this job ran keeps that correction.
+            corrected |= set() if alone else ledger.lessons.corrected_since(began)
+            part = range(len(corpus))[start : start + unseen.CHUNK]
+            if rows := [row for row in part if corpus.digests[row] not in corrected]:
+                number, now = number or ledger.recent.add_event(event), time.time()
+                ledger.lessons.add(Row(corpus.digests[r], label, now, event=number) for r in rows)
+                ledger.add_tokens(stored_tokens.of_corpus(corpus, rows, settings))
+            began, _ = ledger.lessons.end()
+            fits = model.settings.needs == settings.needs  # or it has just got another encoder
+            changes += unseen.apply_unseen(model, ledger, corpus if fits else None)
+            model.write(path)
     unchanged = len(repeats) + len(corpus) + corpus.duplicates - len(changes)
     if alone and not changes:
-        result, label = model.classify(alone.raw, Cutoffs()), alone.label or None
-        changes.append(Change(alone.source, label, label, result, result))
+        result = model.classify(alone, Cutoffs())
+        changes.append(Change(opening[0].source, label or None, label or None, result, result))
     return Outcome(changes, unchanged, model, corpus.notes)
 
 
 def _new(model: Model, mails: Iterator[Mail], repeats: list[str]) -> Iterator[Mail]:
-    """Pass over mail that an act has already given its label, so that a nightly run is cheap."""
+    """Pass over mail that was already corrected to its label, so that a nightly run is cheap."""
     while group := list(islice(mails, _FEW)):
-        acts = model.acts([identity(mail.raw) for mail in group])
-        for mail, act in zip(group, acts, strict=True):
-            if act and act.time and act.label == mail.label:
+        records = model.records_of([identity(mail.raw) for mail in group])
+        for mail, record in zip(group, records, strict=True):
+            if record and record.time and record.label == mail.label:
                 repeats.append(mail.source)
             else:
                 yield mail
 
 
-def teach(path: str, mails: Sequence[Mail], jobs: int = 1) -> list[tuple[str, str]]:
-    """Give mail its labels, each at its own time, and return the notes on reading it.
+def teach(
+    path: str,
+    lessons: Sequence[tuple[Row, LessonEvent | None]],
+    corpus: Corpus,
+    settings: Settings,
+    began: int,
+    first: Model | None = None,
+) -> None:
+    """Add the lessons of `sort`, and give each message of the corpus the ledger's label.
 
-    This is for `sort`, which has its own record of these acts, so no call is kept or logged.
+    The corpus was read for these settings. A message that has been corrected since the row `began`
+    keeps that correction. `first` is the model to save if there is none yet.
     """
-    needs, notes = writer.up_to_date(path).settings.needs, []
-    newest = list({identity(m.raw): m for m in sorted(mails, key=lambda m: m.time)}.values())
-    for start in range(0, len(newest), writer.CHUNK):
-        part = newest[start : start + writer.CHUNK]
-        corpus = Corpus.read(part, [], needs, jobs)
-        with writer.changing(path) as model:
-            if model.settings.needs != needs:  # it has just been trained anew
-                corpus = Corpus.read(part, [], needs := model.settings.needs, jobs)
-            corrections.apply(model, corpus)
-        notes += corpus.notes
-    return notes
+    with writer.writing(path) as ledger:
+        model = first or writer.load_or_start(path)
+        if (first and os.path.exists(path)) or model.settings.needs != settings.needs:
+            raise ModelChanged
+        unseen.apply_unseen(model, ledger, corpus)
+        ledger.begin()
+        corrected = ledger.lessons.corrected_since(began)
+        rows = [
+            row._replace(event=event and ledger.recent.add_event(event))
+            for row, event in lessons
+            if row.identity not in corrected
+        ]
+        ledger.lessons.add(rows)
+        # The tokens of an account's old mail would be many, and `sort` can read that again.
+        recent = {row.identity for row in rows if row.is_correction or row.event}
+        places = [corpus.row_of(each) for each in recent if each in corpus]
+        ledger.add_tokens(stored_tokens.of_corpus(corpus, places, settings))
+        unseen.apply_unseen(model, ledger, corpus)
+        newest = list(filter(None, map(ledger.lessons.newest, {*corpus.digests, *recent})))
+        pairs = zip(newest, model.records_of([row.identity for row in newest]), strict=True)
+        lacking = [row for row, record in pairs if row.label != (record.label if record else "")]
+        unseen.give_labels(model, ledger, lacking, corpus)
+        model.write(path)
 
 
 def prune(path: str, min_count: int, max_tokens: int | None) -> tuple[int, int]:

@@ -25,6 +25,9 @@ class LoadedModels:
         room, self._lock = megabytes * 10**6, Lock()
         self._loaded = LRUCache[str, _Loaded](room, lambda loaded: min(loaded.size, room))
 
+    def __contains__(self, path: str) -> bool:
+        return path in self._loaded
+
     def get(self, path: str) -> Model:
         """The model as its file is now. Others may be using it, so it must not be changed."""
         with self._lock:

@@ -2,27 +2,21 @@
 
 import fcntl
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from spamnb.corpus.corpus import Corpus
 from spamnb.errors import SpamnbError
-from spamnb.history.record import History
-from spamnb.kinds.counting import Counting
-from spamnb.model import atomic, corrections
+from spamnb.history.record import TRAINING_LOCK, History
+from spamnb.ledger.file import ledger_path
+from spamnb.model import atomic
 from spamnb.model.lessons import NO_LABEL
 from spamnb.model.model import Model
 from spamnb.score.verdict import Tuning
-from spamnb.stores.mail import Mail
 from spamnb.stores.mbox import USUAL_FIELD
 from spamnb.teaching import earlier_models, writer
-from spamnb.teaching.folder import LessonFolder
-
-
-class ModelAppeared(Exception):
-    """Another command has made the first model meanwhile, and its lessons must stay."""
+from spamnb.teaching.unseen import apply_unseen, corrections_in
 
 
 class Installed(NamedTuple):
@@ -32,21 +26,22 @@ class Installed(NamedTuple):
     """How many of its lessons the new model lacks; None if it could not be read."""
     corrected: int
     """How many messages have another label than the new model came with, or none."""
+    lost: int
+    """How many of the old model's corrections the new one could not take."""
 
 
 @contextmanager
 def begun(path: str) -> Iterator[None]:
-    """Refuse a path that cannot take a model; and keep the calls that are made from now on."""
+    """Refuse a path that cannot take a model. Until the block ends, no lesson's tokens go."""
     atomic.make_folder_for(path)
     if _is_mail(path):
         raise SpamnbError(f"{path} is mail, not a model; name the model's file with --model")
-    if History(path).keeps_text():  # they are kept anyway
+    if History(path).text_is_wanted() is not False:  # they stay anyway
         yield
         return
-    with (folder := LessonFolder(path)).lock("training", fcntl.LOCK_SH):
+    with atomic.lock(os.path.realpath(path) + TRAINING_LOCK, path, fcntl.LOCK_SH):
         yield
-    with atomic.writers_lock(path):
-        folder.expire(time.time())
+    History(path).expire()
 
 
 def _is_mail(path: str) -> bool:
@@ -56,47 +51,40 @@ def _is_mail(path: str) -> bool:
 
 
 def install(
-    model: Model,
-    path: str,
-    corpus: Corpus | None = None,
-    only_if_missing: bool = False,
-    own_tuning: bool = False,
+    model: Model, path: str, corpus: Corpus | None = None, own_tuning: bool = False
 ) -> Installed:
     """Save the model with the user's corrections, keeping the one that it replaces.
 
-    It gets the calls that are kept; and for the `corpus` that it was trained on, the old acts.
+    A correction needs its message's tokens: from the `corpus` that was trained on, or the ledger.
     """
-    came_with, kept_as, lacks = model.labels_by_digest(), None, None
-    with writer.changing(path, model, keep=True):
-        if os.path.exists(path) and only_if_missing:
-            raise ModelAppeared
+    came_with, kept_as, lacks, own = model.labels_by_digest(), None, None, []
+    with writer.writing(path, makes_ledger=_has_corrections(path)) as ledger:
         if old := earlier_models.load_if_sound(path):
+            own = corrections_in(old)
+            if not ledger.lessons.has(old.last_row):
+                ledger.lessons.add_older(corrections_in(old, corpus.digests if corpus else []))
             if model.tuning == Tuning() and not own_tuning:
                 model.tuning = old.tuning
                 model.refit()
-            if isinstance(model.kind, Counting) and isinstance(old.kind, Counting):
-                writer.take_back_undone(old, LessonFolder(path))
-                _inherit_acts(model, old, corpus or Corpus([]))
+        apply_unseen(model, ledger, corpus)
+        if old:
             shared = old.lessons.rows_of(model.lessons.records["digest"].tolist())
             lacks = int((old.lessons.without(shared[shared >= 0]).labels != NO_LABEL).sum())
         if os.path.exists(path):
             ending = earlier_models.PREVIOUS if old else earlier_models.UNREADABLE
             kept_as = os.path.realpath(path) + ending
-    corrected = {digest for digest, _ in came_with.items() ^ model.labels_by_digest().items()}
-    return Installed(kept_as, lacks, len(corrected))
+        labels = model.labels_by_digest()
+        lost = sum(labels.get(r.identity) != ledger.lessons.label_of(r.identity) for r in own)
+        ledger.commit()
+        earlier_models.write_keeping(model, path)
+    corrected = {digest for digest, _ in came_with.items() ^ labels.items()}
+    return Installed(kept_as, lacks, len(corrected), lost)
 
 
-def _inherit_acts(model: Model, old: Model, corpus: Corpus) -> None:
-    """Give the model the old one's acts on the corpus, and its record of forgotten mail."""
-    acts = {row: act for row, act in enumerate(old.acts(corpus.digests)) if act and act.time}
-    decided = Corpus([])
-    for batch, rows in corpus.batches(corpus.marked(list(acts))):
-        mails = [Mail("", b"", acts[row].label, acts[row].time) for row in rows]
-        decided.add(mails, batch._replace(digests=[corpus.digests[row] for row in rows]))
-    corrections.apply(model, decided)
-    forgotten = old.lessons.records[old.lessons.labels == NO_LABEL]
-    unknown = forgotten[model.lessons.rows_of(forgotten["digest"].tolist()) < 0]
-    corrections.remember_forgotten(model, unknown["digest"].tolist(), unknown["time"].tolist())
+def _has_corrections(path: str) -> bool:
+    """Say whether the saved model has any. If not, `train` need leave no ledger beside it."""
+    old = None if os.path.exists(ledger_path(path)) else earlier_models.load_if_sound(path)
+    return bool(old and old.lessons.records["time"].any())
 
 
 def restore(path: str, earlier: str | None) -> tuple[Model, Installed]:

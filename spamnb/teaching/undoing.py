@@ -1,39 +1,49 @@
-"""Take back a whole call of `learn` or `forget`."""
+"""Take lessons back: those of `learn`, of `forget` and of `sort` alike."""
 
-import os
+import time
+from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 
-from spamnb.errors import SpamnbError
-from spamnb.model import atomic
+from spamnb.ledger.file import Ledger
 from spamnb.model.corrections import counting
 from spamnb.teaching import writer
-from spamnb.teaching.calls import Call
-from spamnb.teaching.folder import KEPT, UNDONE, LessonFolder
+from spamnb.teaching.unseen import apply_unseen
 
 
-def take_back(path: str, time: float) -> tuple[int, int]:
-    """Give the messages of the call at that time the acts that they had before it.
+class Undone(NamedTuple):
+    """What became of one event's lessons."""
 
-    Returns how many it took back, and how many it left because a later act has overtaken them.
-    """
-    folder = LessonFolder(path)
-    with writer.changing(path) as model:
-        counting(model)
-        parts = [file for file in folder.files(KEPT, UNDONE) if file.time == time]
-        if not parts or parts[0].part:
-            raise SpamnbError(
-                "that call's tokens are not kept; `spamnb learn` or `forget` the same mail instead"
-            )
-        acts = [act for file in parts for act in model.acts(Call.read(file).digests)]
-        newer = [act for act in acts if act and act.time > time]
-        if len(newer) == len(acts):
-            last = max(newer, key=lambda act: act.time)
-            done = f"learned as {last.label}" if last.label else "forgotten"
-            when = f"{datetime.fromtimestamp(last.time):%Y-%m-%d %H:%M}"
-            raise SpamnbError(f"its mail was {done} later, at {when}; undo that first")
-        with atomic.explained(path):
-            for file in parts:
-                os.rename(file.path, os.path.splitext(file.path)[0] + UNDONE)
-        atomic.sync_folder(folder.path)
-        taken_back = writer.take_back_undone(model, folder)
-    return taken_back, len(newer)
+    taken_back: int = 0
+    taught_again: int = 0
+    """How many stay as they are, since they have had a later lesson."""
+    needs_mail: bool = False
+    """Whether the model changes only once `sort` has downloaded the message again."""
+    refusal: str = ""
+
+
+def take_back(path: str, events: Iterable[int | None]) -> list[Undone]:
+    """Undo the ledger's events with these numbers in turn, and save the model once."""
+    with writer.writing(path) as ledger:
+        counting(model := writer.current(path, ledger))
+        ledger.begin()
+        outcomes = [_mark(ledger, event, model.settings.words_only) for event in events]
+        apply_unseen(model, ledger)
+        model.write(path)
+    return outcomes
+
+
+def _mark(ledger: Ledger, event: int | None, words_only: bool) -> Undone:
+    """Mark an event's rows as undone, unless that cannot or would not change anything."""
+    rows = [row for row in ledger.lessons.of_event(event) if not row.undone]
+    has_tokens = all(ledger.recent.has_tokens(row.identity, words_only) for row in rows)
+    if not rows or not (has_tokens or rows[0].account):
+        cure = "`spamnb learn` or `forget` the same mail instead"
+        return Undone(refusal=f"the words of its mail are no longer stored; {cure}")
+    if not any(map(ledger.lessons.decides, rows)):
+        last = ledger.lessons.of_message(rows[0].identity)[-1]
+        done = f"learned as {last.label}" if last.label else "forgotten"
+        when = f"{datetime.fromtimestamp(last.time):%Y-%m-%d %H:%M}"
+        return Undone(refusal=f"its mail has since been {done}, at {when}; undo that first")
+    taken_back = sum(ledger.lessons.undo(row, time.time()) for row in rows)
+    return Undone(taken_back, len(rows) - taken_back, needs_mail=not has_tokens)

@@ -16,6 +16,7 @@ from tests.cli.test_lists import sent_by
 from tests.decision.test_rules import FORGED, PROVEN, UNPROVEN
 from tests.server.conftest import serve  # noqa: F401
 from tests.server.running import request
+from tests.sorting.users import SEEN, MaildirUser
 from tests.support import A_HAM, A_SPAM, UNSURE, folder_of
 
 PEOPLE = ["allowed@a.example", "blocked@b.example", "friend@c.example", "stranger@d.example"]
@@ -62,3 +63,17 @@ def test_every_interface_agrees(mails, cli, model, serve, tmp_path):  # noqa: F8
             assert (said["verdict"], said["doubtful"]) == (result.verdict, result.doubtful)
             assert said["reason"] == WORDS.get(result.reason)
     assert len({row["reason"] for row in rows}) >= 10
+
+
+def test_sort_files_what_a_recipe_would(mails, cli, tmp_path):
+    user = MaildirUser(tmp_path / "Maildir")
+    user.create("Sent")
+    user.add("Sent", SENT, SEEN)
+    cli("sort", user.root)
+    headers = [spamnb.load().classify(user.deliver(raw)).header for raw in mails]
+    cli("sort", user.root)
+    by_recipe = [
+        "Junk" if h.startswith("spam") else "Unsure" if "doubtful" in h else "INBOX"
+        for h in headers
+    ]
+    assert ([user.where(raw)[0] for raw in mails], len(set(by_recipe))) == (by_recipe, 3)

@@ -30,7 +30,7 @@ PROVEN, UNPROVEN, FORGED = (
     for result in ("pass", "none", "fail")
 )
 SPAM, HAM = Result("spam", 0.99, 4.6), Result("ham", 0.1, -2.2)
-NEAR_SPAM, NEAR_HAM = Result("unsure", 0.85, 1.7), Result("unsure", 0.6, 0.4)
+NEAR_SPAM, NEAR_HAM = Result("unsure", 0.85, 1.7), Result("unsure", 0.6, 0.4, spam_cutoff=0.98)
 
 
 def letter(sender=ANN, above="", text="Hello"):

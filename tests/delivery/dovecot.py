@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from spamnb.delivery import dovecot
 from spamnb.delivery.site import survey
-from spamnb.teaching.queue import Queue
+from spamnb.teaching.queue import failure, waiting_times
 from tests.delivery.servers import free_port, is_listening, parts_of
 from tests.support import program, wait_until
 
@@ -148,6 +148,6 @@ class Dovecot:
                 master.terminate()
 
     def wait_for_lessons(self):
-        queue = Queue(str(self.model))
-        wait_until(lambda: not queue or queue.failure(), "the queue to empty")
-        assert not queue.failure()
+        model = str(self.model)
+        wait_until(lambda: not waiting_times(model) or failure(model), "the queue to empty")
+        assert not failure(model)

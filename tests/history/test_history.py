@@ -7,10 +7,11 @@ import time
 
 import pytest
 
-from spamnb.frozen.identity import identity
+from spamnb.decision.decide import Decision
 from spamnb.history import reading, record
 from spamnb.history.record import DAY, Entry, History
-from spamnb.score.verdict import Result
+from spamnb.stores.mail import Mail
+from spamnb.teaching import learning
 from tests.support import process
 
 
@@ -19,11 +20,11 @@ def mail(number):
 
 
 def deliver(history, number, verdict="spam", probability=0.99):
-    history.note_delivery(mail(number), Result(verdict, probability, 0))
+    history.note_delivery(mail(number), Decision(verdict, probability, 0))
 
 
-def teach(history, label, *numbers, when=None):
-    history.note_call(when or time.time(), label, [identity(mail(n)) for n in numbers], "-")
+def teach(history, label, *numbers):
+    learning.correct(history._model, [Mail("-", mail(n), label) for n in numbers])
 
 
 def all_bytes(history):
@@ -52,7 +53,7 @@ def test_twenty_writers_at_once_lose_nothing(model, history):
 def test_only_the_owner_can_read_it(history):
     deliver(history, 1)
     modes = [
-        stat.S_IMODE(os.stat(path).st_mode) for path in (history.folder, history.files()[0].path)
+        stat.S_IMODE(os.stat(path).st_mode) for path in (history._folder, history.files()[0].path)
     ]
     assert modes == [0o700, 0o600]
 
@@ -66,27 +67,28 @@ def test_a_line_that_was_cut_short_spoils_no_other(model, history):
 
 
 def test_a_history_that_cannot_be_written_stops_nothing(model, history):
-    open(history.folder, "w").close()
+    open(history._folder, "w").close()
     deliver(history, 1)
-    teach(history, "ham", 1)
     history.note_failure("learning", "no room")
     assert reading.entries(model) == []
 
 
-def test_the_figures_count_each_message_once_with_its_last_lesson(model, history):
+def test_the_figures_count_each_message_once_with_its_last_lesson(model, history, cli):
     teach(history, "ham", 1)
     for number, verdict in [(1, "spam"), (2, "spam"), (2, "spam"), (3, "spam"), (4, "unsure")]:
         deliver(history, number, verdict)
     teach(history, "ham", 2, 3)
     teach(history, "spam", 3, 4, 5)
-    assert reading.delivery_tally(reading.entries(model)) == (4, 3, 1, 1)
+    assert list(cli("status", "--json").json()["delivery"].values()) == [4, 3, 1, 1, 0, []]
 
 
-def test_the_saves_of_one_call_are_one_event(model, history):
-    now = time.time()
-    for numbers in [(1, 2), (2, 3)]:
-        teach(history, "spam", *numbers, when=now)
-    assert [len(each.identities) for each in reading.entries(model)] == [3]
+def test_inside_a_maildir_it_is_no_folder_that_dovecot_would_show(model, history, tmp_path):
+    deliver(history, 1)
+    (tmp_path / "cur").mkdir()
+    History(model).expire()
+    deliver(History(model), 2)
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["cur"]
+    assert [each.values["subject"][-1] for each in reading.entries(model)] == ["1", "2"]
 
 
 def test_filed_mail_is_listed_with_the_most_doubtful_first(history, cli):

@@ -102,7 +102,7 @@ def test_near_copies_do_not_flatter_honest_scores(encoder, tmp_path):
         for number in range(copies):
             (folder / f"{number}.eml").write_bytes(A_HAM.read_bytes() + b" %d" % number)
         model = spamnb.train(HAM, [folder, SPAM], encoder=encoder.folder)._model
-        return model.acts([identity(A_HAM.read_bytes() + b" 0")])[0].meaning
+        return model.records_of([identity(A_HAM.read_bytes() + b" 0")])[0].meaning
 
     assert meaning_of_first(6) <= meaning_of_first(1) < 0
 

@@ -27,8 +27,8 @@ def sound():
     return fit(corpus_of(START + notices(40)[10:]), Settings())
 
 
-def teach(model, raw, label, time=0):
-    return corrections.apply(model, corpus_of([Mail("", raw, label, time)]))
+def teach(model, raw, label):
+    return corrections.apply(model, corpus_of([Mail("", raw, label)]))
 
 
 def assert_same_counts(one, other):
@@ -37,35 +37,31 @@ def assert_same_counts(one, other):
         assert np.array_equal(other.kind.arrays()[name], array), name
 
 
-acts = st.tuples(
-    st.integers(0, 5), st.sampled_from(["ham", "spam", "bills", FORGET]), st.integers(0, 9)
-)
+lessons = st.tuples(st.integers(0, 5), st.sampled_from(["ham", "spam", "bills", FORGET]))
 
 
 @settings(max_examples=40)
-@given(st.lists(acts, max_size=10))
-def test_the_newest_act_wins_and_forgetting_all_restores_the_counts(sound, acts):
-    model, newest = deepcopy(sound), {}
-    for which, label, time in acts:
-        teach(model, ROUTED[which].raw, label, time)
-        if time >= newest.get(which, (None, 0))[1]:
-            newest[which] = label, time
-    found = model.acts([identity(ROUTED[which].raw) for which in newest])
-    assert [act[:2] for act in found] == list(newest.values())
+@given(st.lists(lessons, max_size=10))
+def test_the_last_label_holds_and_forgetting_all_restores_the_counts(sound, lessons):
+    model, newest = deepcopy(sound), dict(lessons)
+    for which, label in lessons:
+        teach(model, ROUTED[which].raw, label)
+    found = model.records_of([identity(ROUTED[which].raw) for which in newest])
+    assert [record.label for record in found] == list(newest.values())
     for mail in ROUTED:  # by a copy that came another way
-        teach(model, mail.raw.replace(b"one.example", b"two.example"), FORGET, 10)
+        teach(model, mail.raw.replace(b"one.example", b"two.example"), FORGET)
     assert_same_counts(model, sound)
 
 
 @pytest.mark.parametrize("label", ["spam", "bills", FORGET])
 def test_reverting_gives_the_same_file(label, sound, tmp_path):
     model, mails = deepcopy(sound), START[::7] + ROUTED
-    corpus = corpus_of(mail._replace(label=label, time=5) for mail in mails)
-    former = model.acts(corpus.digests)
+    corpus = corpus_of(mail._replace(label=label) for mail in mails)
+    former = model.records_of(corpus.digests)
     corrections.apply(model, corpus)
-    corrections.revert(model, corpus, former)
+    corrections.revert(model, corpus, dict(zip(corpus.digests, former, strict=True)))
     assert_same_counts(model, sound)
-    assert model.acts(corpus.digests) == former
+    assert model.records_of(corpus.digests) == former
 
 
 def test_a_correction_is_counted_whatever_its_score(sound):

@@ -19,7 +19,13 @@ from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
 from tests.support import A_HAM, A_SPAM, COMMAND, HAM, NEW, SPAM, mail, process
 
-BESIDE_A_MODEL = {"model.npz", "model.npz.lock", "model.npz.history", "model.npz.lessons"}
+BESIDE_A_MODEL = {
+    "model.npz",
+    "model.npz.lock",
+    "model.npz.history",
+    "model.npz.ledger",
+    "model.npz.ledger.recent",
+}
 
 
 def resave(path, save=np.savez, **changes):

@@ -150,16 +150,21 @@ def test_a_damaged_model_is_named_and_left_alone_while_the_shared_one_scores(ser
     assert teach(server, "bob")
 
 
-@pytest.mark.parametrize("harm", ["damaged", "missing", "cannot learn"])
+@pytest.mark.parametrize("harm", ["damaged", "missing"])
 def test_no_user_starts_from_an_unusable_shared_model(harm, server, users, model):
     if harm == "damaged":
         os.truncate(model, 1000)
-    elif harm == "missing":
-        model.unlink()
     else:
-        spamnb.train(HAM, SPAM, kind="gda").save()
+        model.unlink()
     assert server.spamc("-L", "ham", "-u", "alice", stdin=HAM_MAIL)[0] == 74
     assert models_in(users) == []
+
+
+@pytest.mark.parametrize("kind", ["multinomial", "gda"])
+def test_a_user_starts_blank_if_the_shared_model_cannot_tell_its_rare_words(kind, server, users):
+    spamnb.train(HAM, SPAM, kind=kind).save()
+    server.spamc("-L", "ham", "-u", "alice", stdin=HAM_MAIL)
+    assert spamnb.load(users / "alice.npz").messages == {"ham": 1, "spam": 0}
 
 
 def test_clients_cannot_make_files_for_invented_users_without_bound(serve, users):

@@ -96,6 +96,12 @@ def days_pass(monkeypatch):
 
 
 @pytest.fixture
+def enough_ham(monkeypatch):
+    """The sample's small model then waits as long for ham as a grown one does."""
+    monkeypatch.setattr("spamnb.sorting.steps.interpret._ENOUGH_HAM", 0)
+
+
+@pytest.fixture
 def an_unsure(cli):
     """Makes a message, and saves cut-offs on either side of it."""
 

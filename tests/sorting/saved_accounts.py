@@ -14,13 +14,17 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from spamnb.ledger.senders import key_of
 from spamnb.sorting.state.file import state_path
 from spamnb.sorting.state.log import account_tag
-from spamnb.sorting.traces import digest_of
 from tests.sorting.users import HAMS, SEEN, SPAMS, MaildirUser, letter, start_over, variant
 
 FOLDERS = "INBOX", "Archive", "Nonsense", "Sent", "Trash"
 CHECKED = "Authentication-Results: mx.example.org; dmarc=pass\n"
+_RENAMING = {
+    "model.npz.ledger": "UPDATE lessons SET account = replace(account, ?, ?)",
+    "model.npz.ledger.recent": "UPDATE events SET event = replace(event, ?1 || '\"', ?2 || '\"')",
+}
 start_over()
 MAIL = {
     "filed": variant(SPAMS[0]),
@@ -50,7 +54,7 @@ def save(target, command):
         user.add("Archive", MAIL["no blank line"], SEEN)
         user.add("Sent", letter("ann@example.net"), SEEN)
         user.add("Trash", MAIL["trashed"])
-        sort("--junk", "Nonsense")
+        sort("--junk", "Nonsense", "--unsure", "off")
         for name in ("filed", "rescued", "junked", "read", "unread"):
             user.deliver(MAIL[name])
         sort()
@@ -62,6 +66,8 @@ def save(target, command):
         target.mkdir()
         shutil.copy(model, target)
         shutil.copy(next(Path(home).glob("*.sqlite")), target / "account.sqlite")
+        for path in Path(home).glob("*.ledger*"):
+            shutil.copy(path, target)
         if Path(f"{model}.history").exists():
             shutil.copytree(f"{model}.history", target / "history")
         files = {
@@ -83,8 +89,13 @@ def unpack(source, root, model):
         os.utime(root / name, (arrived, arrived))
     shutil.copy(source / "model.npz", model)
     path = shutil.copy(source / "account.sqlite", state_path(model, str(root)))
-    for day in source.glob("history/*"):  # ids begin with a digest of the account's path
-        old, new = account_tag(state_path(model, saved["root"])), account_tag(path)
+    # Ids, and the ledger's rows, name the account by a digest of its path.
+    old, new = account_tag(state_path(model, saved["root"])), account_tag(path)
+    for name, change in _RENAMING.items():
+        if (source / name).exists():
+            with closing(sqlite3.connect(shutil.copy(source / name, Path(model).parent))) as ledger:
+                ledger.execute(change, (old, new)).connection.commit()
+    for day in source.glob("history/*"):
         Path(f"{model}.history").mkdir(exist_ok=True)
         text = day.read_text().replace(f'"{old}-', f'"{new}-').replace(f'"{old}"', f'"{new}"')
         Path(f"{model}.history", day.name).write_text(text)
@@ -94,10 +105,7 @@ def unpack(source, root, model):
         )
         column = database.execute("SELECT * FROM folders").description[1][0]
         for folder in map(user.path, FOLDERS):
-            old, new = (
-                digest_of(str(folder).replace(str(root), saved["root"])),
-                digest_of(str(folder)),
-            )
+            old, new = (key_of(str(folder).replace(str(root), saved["root"])), key_of(str(folder)))
             database.execute(
                 f"UPDATE folders SET {column} = ?, generation = ? WHERE {column} = ?",
                 (new, str(folder.stat().st_ino), old),

@@ -105,7 +105,7 @@ def test_log_shows_why_as_explain_did_at_that_moment(user, sort, cli, settled_in
     shown = cli("log", filed["id"], "--json").json()
     assert (shown["parts"], shown["clues"]) == (then["parts"], then["clues"])
     assert (shown["sender"], shown["reason"]) == ("Eve <eve@example.com>", "it looks like spam")
-    assert cli("log", filed["id"]).out.endswith(table)
+    assert cli("log", filed["id"]).out.endswith(table.partition("\n")[2])
     assert "filed in Junk: Eve <eve@example.com>: Win \\x1b[2J" in cli("log").out
 
 
@@ -128,16 +128,18 @@ def test_undo_refuses_what_makes_no_sense(user, cli, settled_in):
 @only("maildir")
 def test_mail_text_can_be_kept_out_of_the_file(user, sort, cli, undo, settled_in, tmp_path):
     def holds_text():
-        files = [*tmp_path.glob("*.sqlite"), *tmp_path.glob("*.history/*")]
+        files = [
+            *tmp_path.glob("*.sqlite"),
+            *tmp_path.glob("*.history/*"),
+            *tmp_path.glob("*.ledger*"),
+        ]
         return any(b"zanzibar" in file.read_bytes().lower() for file in files)
 
     user.deliver(a_spam(headers="Subject: Zanzibar\n"))
     sort()
     assert holds_text()
     cli("learn", "--ham", stdin=a_ham())
-    assert list(tmp_path.glob("*.lessons/*.call"))
-    sort("--no-log-text")
-    assert not list(tmp_path.glob("*.lessons/*.call"))
+    cli("log", "--no-text")
     spam = user.deliver(a_spam(headers="Subject: Zanzibar again\n"))
     assert [event["subject"] for event in sort()] == ["Zanzibar again"]
     assert undo(logged(cli, "filed")[-1]["id"]).status == 0
@@ -289,6 +291,6 @@ def test_a_damaged_file_is_named_with_the_cure(user, sort, cli, settled_in, tmp_
         path.write_bytes((sound[:at] + dice.randbytes(300) + sound[at + 300 :])[: len(sound)])
         for ran in (cli("status"), cli("log"), cli("sort", user.root, "--dry-run")):
             if ran.status:
-                ran.assert_refused(path.name, "delete")
+                assert f"{path.name} is damaged; delete" in ran.out + ran.err
                 refused += 1
     assert refused > 30

@@ -1,13 +1,16 @@
 """Mail on which the first verdict is not the last: the second look, and the unsure folder."""
 
 import math
+import shutil
 
 import pytest
 
 import spamnb
-from spamnb.sorting.steps import judge
+from spamnb.classifying.deliveries import stamped
+from spamnb.decision.gtube import GTUBE
+from spamnb.sorting.steps import review
 from tests.sorting.conftest import kinds, label_of, lessons, only
-from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam, variant
+from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam, letter, variant
 from tests.support import UNSURE
 
 pytestmark = pytest.mark.usefixtures("settled_in")
@@ -31,7 +34,7 @@ def campaign(user, cli):
 def test_one_correction_files_the_untouched_copies(user, sort, campaign):
     junked, unread, opened, brought_back = copies = campaign(4)
     ham = user.deliver(a_ham())
-    assert "filed" not in kinds(sort())
+    assert "filed" not in kinds(sort("--unsure", "off"))
     user.mark("INBOX", opened, SEEN)
     user.move(brought_back, "INBOX", "Trash")
     sort()
@@ -44,9 +47,9 @@ def test_one_correction_files_the_untouched_copies(user, sort, campaign):
 
 @only("maildir")
 def test_a_second_look_follows_learn_and_is_bounded(user, sort, cli, campaign, monkeypatch):
-    monkeypatch.setattr(judge, "MOST_LOOKED_AT_AGAIN", 2)
+    monkeypatch.setattr(review, "MOST_LOOKED_AT_AGAIN", 2)
     first, *_ = campaign(4)
-    sort()
+    sort("--unsure", "off")
     user.expunge("INBOX", first)
     cli("learn", "--spam", stdin=first)
     assert (kinds(sort()), sort()) == (["filed"] * 2, [])
@@ -64,7 +67,7 @@ def test_flagged_and_undone_mail_stays(user, sort, cli):
 @only("maildir")
 def test_a_second_look_reaches_the_unsure_folder(user, sort, campaign):
     junked, other = campaign(2)
-    assert kinds(sort("--unsure", "Maybe")) == ["folder", "filed", "filed"]
+    assert kinds(sort("--unsure", "Maybe")) == ["folder", "folder", "filed", "filed"]
     user.move(junked, "Maybe", "Junk")
     assert (kinds(sort()), user.where(other)) == (["learned", "filed"], ["Junk"])
 
@@ -95,3 +98,74 @@ def test_the_unsure_folder_is_remembered_undone_and_turned_off(user, sort, cli, 
     sort("--unsure", "off")
     assert [user.where(raw) for raw in (first, left, last)] == [["INBOX"], ["Maybe"], ["INBOX"]]
     assert lessons(sort("--settle", 0)) == []
+
+
+@only("maildir", "imap")
+def test_doubtful_mail_leaves_a_new_accounts_inbox_and_is_spam_if_deleted_unread(
+    user, sort, cli, campaign
+):
+    trashed, expunged, read = campaign(3)
+    assert {event["to"] for event in sort()} == {"Unsure"}
+    user.mark("Unsure", read, SEEN)
+    sort()
+    for raw in (trashed, read):
+        user.move(raw, "Unsure", "Trash")
+    user.expunge("Unsure", expunged)
+    assert lessons(sort()) == [("spam", "deleted unread from the unsure folder")] * 2
+    assert list(map(label_of, [trashed, expunged, read])) == ["spam", "spam", None]
+    assert cli("status", "--json").json()["accounts"][0]["doubtful"] == 3
+
+
+@only("maildir")
+def test_a_deleted_unsure_folder_is_made_again_when_it_is_needed(user, sort, an_unsure):
+    shutil.rmtree(user.path("Unsure"))
+    sort()
+    unsure = user.deliver(an_unsure())
+    sort()
+    assert (user.where(unsure), lessons(sort()), label_of(unsure)) == (["Unsure"], [], None)
+
+
+@only("maildir", "imap")
+def test_after_block_the_senders_unread_mail_is_filed_and_not_learned(user, sort, cli):
+    new, old, read, other = (
+        user.deliver(a_ham(sender="news@club.example")),
+        user.deliver(a_ham(sender="news@club.example"), days_old=90),
+        user.deliver(a_ham(sender="news@club.example"), SEEN),
+        user.deliver(a_ham(headers="X-Original-To: shop@example.org\n")),
+    )
+    sort()
+    cli("block", "club.example")
+    sort()
+    assert [user.where(raw)[0] for raw in (new, old, read, other)] == ["Junk"] * 2 + ["INBOX"] * 2
+    cli("block", "--to", "shop@example.org")
+    sort()
+    sort("--settle", 0)
+    assert (user.where(other), label_of(new), label_of(other)) == (["Junk"], None, None)
+
+
+@only("maildir")
+def test_the_test_string_is_filed_but_never_learned_by_itself(user, sort):
+    new, found = user.deliver(a_ham() + GTUBE.encode()), a_spam() + GTUBE.encode()
+    user.add("Junk", found)
+    sort()
+    sort("--settle", 0)
+    assert (user.where(new), label_of(new), label_of(found)) == (["Junk"], None, None)
+
+
+@only("maildir")
+def test_a_recipes_filing_is_explained_and_put_back(user, sort, cli):
+    user.add("Junk", filed := stamped(a_spam())[0])
+    delivery = cli("log", "--json").json_lines()[-1]["id"]
+    cli("undo", delivery).assert_refused("has not seen")
+    sort()
+    assert cli("log", delivery, "--json").json()["clues"]
+    assert cli("status").out.count("arrived") == 1
+    assert (cli("undo", delivery).status, user.where(filed)) == (0, ["INBOX"])
+    assert (cli("log", delivery, "--json").json()["undone"], sort()) == (True, [])
+
+
+@only("maildir")
+def test_a_reply_that_the_recipe_junked_before_sort_saw_the_question_comes_back(user, sort):
+    user.add("Sent", letter("ann@example.net"), SEEN)
+    user.add("Junk", reply := stamped(a_spam(headers="References: <mine@example.org>\n"))[0])
+    assert (kinds(sort()), user.where(reply)) == (["returned"], ["INBOX"])

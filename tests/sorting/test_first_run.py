@@ -41,7 +41,9 @@ def test_it_trains_lists_and_moves_nothing(user, sort, tmp_path):
     read, _ = user.deliver(a_ham(), SEEN), user.deliver(a_spam())
     before = user.everything()
     events = sort()
-    expected = {name: name.lower() for name in ("INBOX", "Junk", "Sent", "Trash", "Drafts")}
+    expected = {
+        name: name.lower() for name in ("INBOX", "Junk", "Sent", "Trash", "Drafts", "Unsure")
+    }
     assert roles(events) == expected | {"Archive": "ham"}
     misplaced = {(each["folder"], each["verdict"]) for each in events if "verdict" in each}
     assert ("INBOX", "spam") in misplaced
@@ -103,7 +105,7 @@ def test_a_model_that_is_there_is_used_and_nothing_counts_twice(user, sort, mode
 
 
 def test_a_missing_junk_folder_is_made_when_it_is_needed(user, sort, model):
-    assert roles(sort()) == {"INBOX": "inbox"}
+    assert roles(sort()) == {"INBOX": "inbox", "Unsure": "unsure"}
     spam = user.deliver(a_spam())
     sort()
     assert (user.where(spam), lessons(sort())) == (["Junk"], [])
@@ -221,3 +223,18 @@ def test_state_that_cannot_be_used_is_explained(user, settled_in, cli, tmp_path)
     cli("sort", user.root).assert_refused("newer")
     state.write_bytes(b"damaged" * 100)
     cli("sort", user.root).assert_refused(state.name, "delete it")
+
+
+@only("maildir")
+def test_spam_that_lay_read_in_the_inbox_is_forgotten_once_the_model_knows_better(user, sort, cli):
+    user.create("Junk")
+    left = user.deliver(a_spam(), SEEN, days_old=30)
+    for raw in HAMS:
+        user.deliver(raw, SEEN, days_old=30)
+    assert "--unsure off" in cli("sort", user.root).err
+    assert label_of(left) == "ham"
+    for raw in SPAMS:
+        user.add("Junk", raw, SEEN)
+    sort()
+    assert (label_of(left), spamnb.load().messages) == (None, {"ham": 30, "spam": 30})
+    assert len(cli("log", "--misplaced", "--json").json_lines()) == 1

@@ -156,19 +156,20 @@ def test_a_folder_can_be_renamed_and_taken_off_the_list(user, sort, filing):
 
 
 @only("maildir")
-def test_a_list_in_accounts_toml_moves_to_the_accounts_file(user, cli, furnished, tmp_path):
+def test_accounts_toml_has_the_list_and_follows_changes(user, cli, furnished, tmp_path):
     cli("sort", user.root, "--save", "home")
     path = tmp_path / ".config/spamnb/accounts.toml"
-    without = path.read_text()
-    path.write_text(without + 'file = ["Receipts", "Новости"]\n')
-    cli("sort", "--dry-run")
-    assert path.read_text() != without
+    path.write_text(by_hand := path.read_text() + 'file = ["receipts", "Новости"]  # mine\n')
     cli("sort")
-    assert path.read_text() == without
+    assert path.read_text() == by_hand
     cli("sort", "home", "--unfile", "receipts")
     user.rename("Новости", "News")
     receipt, news = user.deliver(about("Receipts")), user.deliver(about("Новости"))
     assert (cli("sort").err, user.where(receipt), user.where(news)) == ("", ["INBOX"], ["News"])
+    assert 'file = ["News"]' in path.read_text()
+    path.write_text(path.read_text().replace('["News"]', "[]"))
+    news = user.deliver(about("Новости"))
+    assert (cli("sort").err, user.where(news)) == ("", ["INBOX"])
 
 
 @only("maildir")

@@ -143,6 +143,7 @@ def test_folders_are_known_by_attribute_and_their_names_stay_text(user, cli, sor
     assert roles(events) == {
         "INBOX": "inbox", "Junk": "junk", "Quarantine": "junk", "Everything": "all",
         "Gelöscht": "trash", "仕事/2024": "ham", odd: "ham", "Scrap": "trash", "Scrap/Old": "trash",
+        "Unsure": "unsure",
     }  # fmt: skip
     assert [event["learned"] for event in events if event["event"] == "trained"] == [2]
     spam = user.deliver(a_spam())
@@ -204,7 +205,7 @@ def test_brackets_and_wildcards_in_names_are_only_text(user, sort):
         user.create(name)
         user.add(name, a_ham())
     events = sort()
-    assert roles(events) == {"INBOX": "inbox"} | dict.fromkeys(names, "ham")
+    assert roles(events) == {"INBOX": "inbox", "Unsure": "unsure"} | dict.fromkeys(names, "ham")
     assert [event["learned"] for event in events if event["event"] == "trained"] == [9]
 
 
@@ -243,7 +244,7 @@ def test_on_cyrus_other_peoples_folders_are_left_alone(cli, altnamespace, prefix
         spam = user.deliver(a_spam())
         found = roles(cli("sort", *user.arguments, "--json").json_lines())
         assert (found.pop("INBOX"), found.pop(prefix + "Archive")) == ("inbox", "ham")
-        assert list(found.values()) == ["view"] * 3
+        assert list(found.values()) == ["view"] * 3 + ["unsure"]
         assert (label_of(own), spamnb.load().messages) == ("ham", {"ham": 31, "spam": 30})
         assert user.where(spam) == [prefix + "Junk"]
         user.imap.shutdown()

@@ -43,7 +43,7 @@ def test_mbsync_carries_our_moves_up_and_the_users_down(user, cli, tmp_path, an_
     def sync_and_sort():
         command = [program("mbsync"), "-c", tmp_path / "mbsyncrc", "all"]
         subprocess.run(command, check=True)
-        events = cli("sort", near, "--json").json_lines()
+        events = cli("sort", near, "--json", "--unsure", "off").json_lines()
         subprocess.run(command, check=True)
         return events
 
@@ -67,7 +67,7 @@ def test_mbsync_carries_our_moves_up_and_the_users_down(user, cli, tmp_path, an_
 def test_dovecot_sees_the_same_keywords_after_a_move(user, cli, model, an_unsure):
     user.create("Junk")
     user.add("Junk", a_spam(), "$Junk")
-    cli("sort", user.root)
+    cli("sort", user.root, "--unsure", "off")
     spam, unsure = user.deliver(a_spam(), "Work"), user.deliver(an_unsure())
     cli("sort", user.root)
     assert (user.where(spam), user.flags(spam)) == (["Junk"], ["$SpamnbMoved", "Work"])
@@ -134,7 +134,7 @@ def test_flattened_names_keep_their_roles(cli, tmp_path):
         (tmp_path / "Mail" / name / "cur").mkdir(parents=True)
     assert roles(cli("sort", tmp_path / "Mail", "--json").json_lines()) == {
         "INBOX": "inbox", "INBOX/Spam": "junk", "INBOX/Sent": "sent", "[Gmail]/All Mail": "all",
-        "Trash": "trash", "Trash/Old": "trash", "a.trash": "ham",
+        "Trash": "trash", "Trash/Old": "trash", "a.trash": "ham", "Unsure": "unsure",
     }  # fmt: skip
 
 
@@ -156,7 +156,7 @@ def test_dovecot_sees_a_junk_that_we_make_as_subscribed(user, cli, model, others
     cli("sort", user.root)
     user.imap.logout()
     user.connect()  # a session that is open may not see a new folder at once
-    assert sorted(name for *_, name in user.imap.list_sub_folders()) == [*others, "Junk"]
+    assert sorted(name for *_, name in user.imap.list_sub_folders()) == [*others, "Junk", "Unsure"]
     assert user.where(spam) == ["Junk"]
     assert "Error" not in user.server.log
 

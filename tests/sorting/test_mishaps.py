@@ -205,7 +205,7 @@ def test_runs_at_once_and_rival_learns_lose_nothing(user, settled_in):
 
 @only("maildir")
 def test_a_run_that_waits_too_long_says_why(user, settled_in, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(state, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(state, "PATIENCE_SECONDS", 0)
     with state.sole_run(str(next(tmp_path.glob("*.sqlite")))):
         cli("sort", user.root).assert_refused("another")
         assert cli("sort", user.root, "--dry-run").status == 0

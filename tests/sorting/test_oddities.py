@@ -1,6 +1,7 @@
 """Servers that answer oddly, list in part, refuse the account, or say OK and do nothing."""
 
 import re
+import time
 
 import pytest
 
@@ -222,7 +223,24 @@ def test_a_refused_token_is_tried_again_if_it_has_worked(
     assert (ran.status, pauses, user.where(spam)) == expected
 
 
-def test_a_password_that_has_worked_is_tried_again_slowly(user, relay, met, watch_once, pauses):
+def test_cron_tries_a_refused_password_three_times_and_then_hourly(user, relay, cli, monkeypatch):
+    def tries(*options):
+        relay.commands.clear()
+        assert cli("sort", *user.arguments, *options).status == 3
+        return bool(sum(map(relay.count, LOGINS)))
+
+    relay.intercept = lambda command: Reply(WRONG) if command.verb in LOGINS else None
+    assert [tries() for _ in range(5)] == [True] * 3 + [False] * 2
+    monkeypatch.setattr("time.time", lambda now=time.time(): now + 3_700)  # noqa: B008
+    assert [tries(), tries(), tries("--password-command", "echo other")] == [True, False, True]
+    monkeypatch.setattr("os.isatty", lambda _: True)
+    assert all(tries() for _ in range(5))
+
+
+def test_a_password_that_has_worked_is_tried_again_slowly(
+    user, relay, met, watch_once, pauses, monkeypatch
+):
+    monkeypatch.setattr("time.time", lambda now=time.time: now() + sum(pauses))
     spam = user.deliver(a_spam())
     relay.intercept = lambda c: Reply(WRONG) if c.verb in LOGINS and len(pauses) < 4 else None
     assert (watch_once().status, pauses, user.where(spam)) == (0, [10, 600, 3600, 3600], ["Junk"])

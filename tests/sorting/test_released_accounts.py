@@ -1,7 +1,6 @@
 """An account that a release has sorted goes on, with no false or repeated lesson."""
 
 import os
-import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -9,17 +8,17 @@ from contextlib import closing
 import pytest
 
 import spamnb
+from spamnb.ledger.senders import key_of
 from spamnb.model.lessons import NO_LABEL, Lessons
 from spamnb.model.model import Model
-from spamnb.sorting.traces import digest_of
-from tests.sorting.conftest import kinds, label_of, labels, lessons
+from tests.sorting.conftest import kinds, label_of, labels, lessons, roles
 from tests.sorting.saved_accounts import CHECKED, MAIL, unpack
 from tests.sorting.users import HAMS, SPAMS, variant
 from tests.support import DATA
 
 
 @pytest.fixture(params=sorted(path.name for path in DATA.glob("account-*")))
-def user(request, tmp_path, days_pass):
+def user(request, tmp_path, days_pass, enough_ham):
     user, saved_at = unpack(DATA / request.param, tmp_path / "Maildir", os.environ["SPAMNB_MODEL"])
     days_pass((saved_at - time.time()) / 86_400 + 1)
     return user
@@ -32,7 +31,7 @@ def test_nothing_is_moved_or_taught_again(user, sort, cli):
     assert cli("status", "--json").json()["accounts"][0]["state"] == "sorting"
 
 
-def test_what_was_waiting_settles_in_its_time(user, sort, days_pass):
+def test_what_was_waiting_settles_in_its_time(user, sort, days_pass, enough_ham):
     assert sort() == []
     days_pass(6.5)
     assert sorted(lessons(sort())) == [("ham", "settled")] + [("spam", "settled")] * 2
@@ -58,10 +57,11 @@ def test_junk_and_correspondents_are_remembered(user, sort):
     assert (user.where(from_ann), user.where(spam)) == (["INBOX"], ["Nonsense"])
 
 
-@pytest.mark.parametrize("user", ["account-2", "account-3"], indirect=True)
+@pytest.mark.parametrize("user", ["account-2", "account-3", "account-4"], indirect=True)
 @pytest.mark.parametrize("has_run", [False, True])
 def test_the_log_goes_on_and_its_ids_can_be_undone(user, sort, cli, monkeypatch, has_run):
-    monkeypatch.setattr("spamnb.history.reading.time", spamnb.sorting.run.time)
+    for module in ("history.reading", "history.record", "teaching.undoing"):
+        monkeypatch.setattr(f"spamnb.{module}.time", spamnb.sorting.run.time)
     before = cli("log", "--json").json_lines()
     assert kinds(before).count("filed") == 3
     if has_run:
@@ -77,8 +77,18 @@ def test_mail_that_was_forgotten_before_the_upgrade_stays_so(user, sort, cli):
     model = Model.load(os.environ["SPAMNB_MODEL"])  # earlier formats keep no record of that
     model.lessons = Lessons(model.lessons.records[model.lessons.labels != NO_LABEL])
     model.write(os.environ["SPAMNB_MODEL"])
-    shutil.rmtree(os.environ["SPAMNB_MODEL"] + ".lessons")
+    os.unlink(os.environ["SPAMNB_MODEL"] + ".ledger")
     assert (sort(), label_of(HAMS[0])) == ([], None)
+
+
+@pytest.mark.parametrize("user", ["account-3"], indirect=True)
+def test_its_choices_go_to_accounts_toml_and_it_gets_no_unsure_folder(user, cli, tmp_path):
+    (path := tmp_path / ".config/spamnb/accounts.toml").parent.mkdir(0o700, parents=True)
+    path.write_text(f'[home]\naccount = "{user.root}"\nmodel = "{tmp_path}/model.npz"\n')
+    path.chmod(0o600)
+    found = roles(cli("sort", "home", "-m", tmp_path / "other.npz", "--json").json_lines())
+    assert (found["Nonsense"], "Unsure" in found) == ("junk", False)
+    assert "Nonsense" in path.read_text() and 'unsure = "off"' in path.read_text()
 
 
 @pytest.mark.parametrize("user", ["account-1"], indirect=True)
@@ -90,7 +100,7 @@ def test_a_run_that_release_1_1_left_unfinished_is_finished(user, sort, tmp_path
         database.execute(
             "UPDATE messages SET label = 'ham', owed = 'answered' WHERE id = ?", (read,)
         )
-        junk = digest_of(str(user.path("Nonsense")))
+        junk = key_of(str(user.path("Nonsense")))
         database.execute("UPDATE facts SET value = ? WHERE name = 'junk'", (junk,))
     assert lessons(sort()) == [("ham", "answered")]
     assert (user.where(MAIL["unread"]), sort()) == (["Nonsense"], [])

@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import replace
+from functools import reduce
+from itertools import accumulate
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spamnb.cli import sort_wording
+from spamnb.decision.decide import Decision
+from spamnb.decision.reasons import Reason as Rule
 from spamnb.sorting.accounts.account import DELETED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN
-from spamnb.sorting.events import EventKind, Topic
+from spamnb.sorting.events import Topic
 from spamnb.sorting.life import CopyChange, CopySeen, Lesson, Message, Place, Reason, Stage
-from spamnb.sorting.rules import lessons, moves, sample, verdicts
+from spamnb.sorting.rules import lessons, moves, sample, schedule, verdicts
 from spamnb.sorting.rules.clock import DAY, Clock
 from spamnb.sorting.rules.thresholds import Guessed, threshold
 
@@ -107,33 +111,52 @@ def test_the_clock_never_goes_back_nor_leaps(walls, settle_days):
         assert 0 < clock.now - clock.before < max(settle_days, 1) * DAY
 
 
-@given(st.sampled_from(list(Reason)), st.sampled_from(["ham", "spam", "news"]))
+@given(
+    st.sampled_from(sorted({*Reason} - {Reason.RECONSIDERED})),
+    st.sampled_from(["ham", "spam", "news"]),
+)
 def test_an_uncertain_lesson_never_goes_against_the_model(reason, label):
     lesson, other = Lesson(label, reason, certain=False), "ham" if label == "spam" else "spam"
     assert lessons.label_to_keep(lesson, lessons.Opinion(verdict=other), set()) is None
     assert lessons.label_to_keep(lesson, lessons.Opinion(known=other), set()) == other
 
 
+def decision(verdict, rule, doubtful):
+    made = Decision(verdict, 0.9, 2.2)
+    made.reason, made.doubtful = rule, doubtful and verdict == "unsure"
+    return made
+
+
+VERDICTS, YES_OR_NO = st.sampled_from(["ham", "spam", "unsure", "news"]), st.booleans()
+
+
 @given(
     st.builds(
         verdicts.Grounds,
-        st.sampled_from(["ham", "spam", "unsure", "news"]),
-        st.booleans(),
-        st.sampled_from([None, Reason.WRITTEN_TO]),
-        st.booleans(),
+        st.builds(decision, VERDICTS, st.sampled_from([None, *Rule]), YES_OR_NO),
+        YES_OR_NO,
+        st.sampled_from([None, Reason.PUT_BACK]),
+        YES_OR_NO,
+        YES_OR_NO,
+        YES_OR_NO,
         st.sampled_from([None, "news"]),
-        st.booleans(),
-        st.booleans(),
-        st.sampled_from([None, Reason.ALLOWED]),
     )
 )
-def test_only_unprotected_new_mail_goes_to_junk_and_spam_goes_nowhere_else(grounds):
-    decision = verdicts.decide(Place("inbox"), grounds) or verdicts.Decision(EventKind.KEPT)
-    if decision.destination:
-        assert grounds.may_be_moved
-    if decision.destination in ("spam", "unsure"):
-        assert not (grounds.protection or grounds.listed)
-    assert not (decision.destination == "news" and grounds.verdict == "spam")
+def test_only_new_mail_moves_and_only_where_its_verdict_says(grounds):
+    *_, destination = verdicts.outcome(Place("inbox"), grounds) or [None]
+    assert not destination or (grounds.may_be_moved and not grounds.stays_because)
+    if destination in ("spam", "unsure") or (destination and grounds.decision.verdict == "spam"):
+        assert destination == grounds.decision.verdict
+
+
+@pytest.mark.parametrize(
+    ("gaps", "silence", "has_stopped"),
+    [([300] * 7, 2, True), ([300] * 7, 0.9, False), ([DAY] * 7, 3, False), ([DAY] * 7, 5, True),
+     ([5] * 7, 9, False), ([300, DAY, 4_000, 9 * DAY, 900], 90, False)],
+)  # fmt: skip
+def test_only_a_regular_sort_can_stop(gaps, silence, has_stopped):
+    times = reduce(schedule.with_run, accumulate(gaps), [])
+    assert schedule.has_stopped(times, sum(gaps) + silence * DAY) == has_stopped
 
 
 def test_a_threshold_by_hand():
@@ -167,4 +190,5 @@ def test_a_large_account_gives_its_newest_mail_from_every_folder(monkeypatch):
 
 
 def test_every_reason_and_topic_has_its_words():
-    assert (set(sort_wording._REASONS), set(sort_wording._NOTES)) == (set(Reason), set(Topic))
+    assert set(sort_wording.REASONS) == {*Reason, *Rule} - {Reason.FOUND_JUNKED}
+    assert set(sort_wording._NOTES) == set(Topic)

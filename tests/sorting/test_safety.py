@@ -248,7 +248,8 @@ def test_answering_mail_in_junk_leaves_it_spam(user, sort):
 def test_a_rescue_protects_the_sender_until_they_are_junked(user, sort):
     def next_one(dmarc="pass"):
         checked = f"Authentication-Results: mx.example.org; dmarc={dmarc}\n"
-        raw = user.deliver(a_spam(sender="offers@shop.example", headers=checked))
+        raw = a_spam(sender="offers@shop.example", headers=checked)
+        raw = user.deliver(raw.replace(b"Reply-To:", b"X-Was:"))
         sort()
         return raw, user.where(raw)
 
@@ -307,7 +308,7 @@ def test_after_train_the_accounts_lessons_come_back(user, sort, cli, tmp_path):
     spam = folder_of(tmp_path / "spam", [a_spam() for _ in range(12)])
     cli("train", ham, spam)
     (trained,) = sort()
-    assert (trained["learned"], trained["messages"]) == (61, {"ham": 43, "spam": 42})
+    assert (trained["learned"], trained["messages"]) == (60, {"ham": 43, "spam": 42})
     assert before.items() <= labels().items()
     cli("forget", stdin=HAMS[0])
     assert (sort(), label_of(HAMS[0])) == ([], None)

@@ -8,7 +8,7 @@ import tomllib
 
 import pytest
 
-from tests.sorting.conftest import only
+from tests.sorting.conftest import only, roles
 from tests.sorting.users import MaildirUser, a_spam
 from tests.support import COMMAND
 
@@ -30,7 +30,7 @@ def test_a_name_stands_for_the_account_and_its_options(user, cli, accounts_file)
     user.create("Nonsense")
     ran = cli("sort", *user.arguments, "--junk", "Nonsense", "--settle", 3, "--save", "home")
     saved = tomllib.loads(accounts_file.read_text())["home"]
-    assert (ran.status, "junk" in saved, saved["settle"]) == (0, False, 3)
+    assert (ran.status, saved["junk"], saved["settle"]) == (0, "Nonsense", 3)
     assert stat.S_IMODE(accounts_file.stat().st_mode) == 0o600
     for arguments in (["home"], []):
         spam = user.deliver(a_spam())
@@ -61,14 +61,23 @@ def test_a_mistyped_account_is_not_saved(user, cli, accounts_file):
 
 
 @only("maildir")
-def test_only_save_changes_a_saved_account(user, cli, accounts_file):
+@pytest.mark.parametrize("by_path", [False, True])
+def test_what_was_said_of_the_folders_holds_for_any_model(user, cli, tmp_path, by_path):
+    user.create("Nonsense")
+    cli("sort", user.root, "--junk", "Nonsense", "--unsure", "off", "--save", "home")
+    ran = cli("sort", user.root if by_path else "home", "-m", tmp_path / "other.npz", "--json")
+    assert (roles(ran.json_lines())["Nonsense"], "Unsure" in ran.out) == ("junk", False)
+
+
+@only("maildir")
+def test_only_save_changes_how_an_account_is_run(user, cli, accounts_file):
     for folder in ("Junk", "News"):
         user.create(folder)
     cli("sort", user.root, "--save", "home")
     before = tomllib.loads(accounts_file.read_text())["home"]
     cli("sort", "home", "--file", "Junk").assert_refused("role junk")
     cli("sort", "home", "--file", "News", "--settle", 0)
-    assert tomllib.loads(accounts_file.read_text())["home"] == before
+    assert tomllib.loads(accounts_file.read_text())["home"] == before | {"file": ["News"]}
     cli("sort", "home", "--junk", "Jnuk").assert_refused("Jnuk")
     assert (cli("sort", "home", "--role", "News=junk").status, cli("sort").status) == (0, 0)
     cli("sort", "hom").assert_refused("saved accounts are home")
@@ -82,7 +91,7 @@ def test_the_file_may_be_written_by_hand(user, cli, accounts_file, mark):
     write(accounts_file, mark + text.encode())
     spam = user.deliver(a_spam())
     assert (cli("sort").status, user.where(spam)) == (0, ["Old spam"])
-    assert tomllib.loads(accounts_file.read_text()) == {"home": {"account": "~/Maildir"}}
+    assert tomllib.loads(accounts_file.read_text())["home"].keys() == {"account", "roles", "unsure"}
     spam = user.deliver(a_spam())
     assert (cli("sort").status, user.where(spam)) == (0, ["Old spam"])
 

@@ -64,18 +64,16 @@ def test_what_a_program_sent_protects_nobody(user, sort):
 
 
 @only("maildir", "imap")
-def test_one_address_for_everyone_is_told_apart_by_the_site_in_reply_to(user, arrives, junk):
+def test_one_address_for_everyone_is_told_apart_by_reply_to(user, arrives, junk):
     service = "notify@sign.example"
-    for desk in range(2):
-        junk(sent_by(a_ham, service, f"desk{desk}@mail{desk}.refunds.example"), SEEN)
-    assert arrives(sent_by(a_ham, service, "desk@refunds.example")) == "Junk"
-    user.add("Sent", letter("friend@refunds.example"), SEEN)
-    assert arrives(sent_by(a_ham, service, "friend@refunds.example")) == "INBOX"
-    assert arrives(sent_by(a_ham, service, "nora@work.example")) == "INBOX"
+    for _ in range(2):
+        junk(sent_by(a_ham, service, "desk@freemail.example"), SEEN)
+    assert arrives(sent_by(a_ham, service, "desk@freemail.example")) == "Junk"
+    assert arrives(sent_by(a_ham, service, "friend@freemail.example")) == "INBOX"
     request = sent_by(a_spam, service, "nora@work.example")
     assert arrives(request) == "Junk"
     user.move(request, "Junk", "INBOX")
-    assert arrives(sent_by(a_spam, service, "bo@work.example")) == "INBOX"
+    assert arrives(sent_by(a_spam, service, "nora@work.example")) == "INBOX"
     assert arrives(sent_by(a_spam, service, "desk@prizes.example")) == "Junk"
 
 

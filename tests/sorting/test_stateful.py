@@ -149,7 +149,7 @@ ACTS = {
     indirect=["user"],
 )
 def test_any_history_keeps_the_mail_and_teaches_the_users_word(
-    user, sort, cli, model, days_pass, seed
+    user, sort, cli, model, days_pass, enough_ham, seed
 ):
     for folder in FOLDERS[1:]:
         user.create(folder)

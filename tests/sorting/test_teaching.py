@@ -4,7 +4,18 @@ import pytest
 
 import spamnb
 from tests.sorting.conftest import kinds, label_of, labels, lessons, only, without_our_keyword
-from tests.sorting.users import ANSWERED, DELETED, FLAGGED, SEEN, a_ham, a_spam, letter
+from tests.sorting.users import (
+    ANSWERED,
+    DELETED,
+    FLAGGED,
+    SEEN,
+    SPAMS,
+    a_ham,
+    a_spam,
+    letter,
+    variant,
+)
+from tests.support import UNSURE
 
 pytestmark = pytest.mark.usefixtures("settled_in")
 
@@ -25,7 +36,7 @@ def test_spam_is_moved_whole_and_nothing_else_is_touched(user, sort):
 
 def test_unsure_mail_stays_with_a_keyword_that_teaches_nothing(user, sort, an_unsure):
     unsure = user.deliver(an_unsure())
-    assert kinds(sort()) == ["unsure"]
+    assert kinds(sort("--unsure", "off")) == ["folder", "unsure"]
     assert (user.where(unsure), user.flags(unsure)) == (["INBOX"], ["$Unsure"])
     assert (sort(), label_of(unsure)) == ([], None)
 
@@ -112,7 +123,7 @@ def test_flags_and_archiving_teach_at_once(user, sort, seen_before):
     ]
 
 
-def test_a_verdict_is_learned_only_once_it_has_settled(user, sort, days_pass):
+def test_a_verdict_is_learned_only_once_it_has_settled(user, sort, days_pass, enough_ham):
     spam, read = user.deliver(a_spam()), user.deliver(a_ham(), SEEN, days_old=30)
     unread, deleted = user.deliver(a_ham()), user.deliver(a_ham(), SEEN)
     sort()
@@ -129,7 +140,7 @@ def test_a_verdict_is_learned_only_once_it_has_settled(user, sort, days_pass):
 
 
 @only("maildir")
-def test_mail_read_during_a_long_break_waits_its_full_time(user, sort, days_pass):
+def test_mail_read_during_a_long_break_waits_its_full_time(user, sort, days_pass, enough_ham):
     missed = user.deliver(a_ham())
     sort()
     days_pass(30)
@@ -187,12 +198,36 @@ def test_a_stamp_that_the_sender_wrote_earns_nothing(user, sort):
     assert kinds(sort()) == ["filed", "filed"]
 
 
+@only("maildir")
+def test_a_young_model_learns_read_mail_the_next_day(user, sort, days_pass):
+    read, filed = user.deliver(a_ham(), SEEN), user.deliver(a_spam())
+    sort()
+    days_pass(0.6)
+    assert (sort("--settle", 3), lessons(sort())) == ([], [("ham", "settled")])
+    assert (label_of(read), label_of(filed)) == ("ham", None)
+
+
+@only("maildir")
+def test_a_filing_that_was_doubted_is_learned_once_the_model_agrees(user, sort, cli, days_pass):
+    user.add("Junk", doubted := variant(UNSURE))
+    cli("tune", "--ham-cutoff", 0.999, "--spam-cutoff", 0.999)
+    for days in (0, 4, 4):
+        days_pass(days)
+        sort()
+    assert (label_of(doubted), "may be good mail" in cli("status").out) == (None, True)
+    cli("tune", "--ham-cutoff", 0.001)
+    for days in (2, 0):
+        days_pass(days)
+        sort()
+    assert (label_of(doubted), "may be good mail" in cli("status").out) == ("spam", False)
+
+
 def test_correspondents_are_safe(user, sort):
     user.add("Sent", letter("Ann <Ann@example.net>, me@example.org, me+notes@example.org"), SEEN)
 
     def spam_from(sender, dmarc="pass", headers=""):
         checked = f"Authentication-Results: mx.example.org; dmarc={dmarc}\n"
-        return a_spam(sender=sender, headers=checked + headers)
+        return variant(SPAMS[2], sender=sender, headers=checked + headers)
 
     reply = spam_from("bob@example.com", headers="In-Reply-To: <mine@example.org>\n")
     kept = [spam_from("ann@example.net"), reply]

@@ -47,7 +47,7 @@ def test_it_reconnects_with_longer_and_longer_pauses(user, cli, model, monkeypat
         self._session._client.socket().shutdown(2)
         wait(self, seconds)
 
-    def flaky(self):
+    def flaky(self, refused):
         if 0 < len(pauses) < 11:
             raise TryLater("no connection")
         connect(self)
@@ -140,7 +140,7 @@ def test_each_service_sorts_with_only_what_it_prints(
     assert all(each.where(raw) == ["R&D <x>"] for each, raw in spams)
     if read is from_cron:
         log = tmp_path / ".local/state/spamnb/sort.log"
-        assert not re.search("filed|@", log.read_text())
+        assert not re.search("filed|@example", log.read_text())
         assert os.stat(log).st_mode & 0o077 == 0
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from spamnb.frozen.identity import identity
 from spamnb.model.model import Model
-from spamnb.teaching.queue import Queue
+from spamnb.teaching.queue import waiting_times
 from tests.server.running import TELL_HAM, Server, request
 from tests.sorting.users import MaildirUser, a_ham, start_over
 from tests.support import COMMAND, HAM, SPAM, folder_of, mail, process, wait_until
@@ -63,7 +63,7 @@ def test_no_writer_loses_anothers_lesson_whoever_is_killed(model, tmp_path):
                 writer.result()
         finally:
             server.stop()
-    wait_until(lambda: not Queue(str(model)), "the queue to empty")
+    wait_until(lambda: not waiting_times(str(model)), "the queue to empty")
     saved = Model.load(str(model))
     known = saved.labels_by_digest()
     assert {raw: known.get(identity(raw)) for raw in acknowledged} == acknowledged

@@ -75,7 +75,7 @@ class Corrections(RuleBasedStateMachine):
         if self.kind != "calibrated":  # that one does not count what it knows well
             assert stepwise.keys.tolist() == at_once.keys.tolist()
             assert counts_by_class(stepwise) == counts_by_class(at_once)
-        gone = [one._replace(label="", time=1e12) for one in self.known.values()]
+        gone = [one._replace(label="") for one in self.known.values()]
         corrections.apply(stepwise, Corpus.read(gone, [], Needs()))
         assert (len(stepwise.keys), stepwise.messages) == (0, {"ham": 0, "spam": 0})
 

@@ -10,12 +10,11 @@ import pytest
 import spamnb
 from spamnb.frozen.identity import identity
 from spamnb.history.record import History
+from spamnb.ledger.file import read_ledger
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail, Reader
-from spamnb.teaching import learning, writer
-from spamnb.teaching.folder import KEPT, LessonFolder
-from spamnb.teaching.queue import Queue
-from spamnb.teaching.writer import changing
+from spamnb.teaching import learning, queue, unseen, writer
+from spamnb.teaching.writer import writing
 from tests.support import A_HAM, A_SPAM, COMMAND, HAM, SPAM, arrays_of, mail, process, read_all
 
 NEW_HAM, NEW_SPAM, OLD_SPAM = A_HAM.read_bytes(), A_SPAM.read_bytes(), read_all(SPAM)[0]
@@ -24,6 +23,11 @@ BULK = [Mail(str(number), mail(f"bulk number{number}"), "ham") for number in ran
 
 def label_of(raw):
     return Model.load(os.environ["SPAMNB_MODEL"]).labels_by_digest().get(identity(raw))
+
+
+def has_tokens(model, raw):
+    with read_ledger(str(model)) as ledger:
+        return ledger.recent.has_tokens(identity(raw), words_only=False)
 
 
 def interrupted(mails, interruption):
@@ -45,15 +49,15 @@ def test_a_correction_between_two_chunks_of_a_bulk_is_kept(model, monkeypatch):
 
     @contextmanager
     def overtaken(path):
-        with changing(path) as model:
-            yield model
+        with writing(path) as ledger:
+            yield ledger
         holds.append(spamnb.load().messages["ham"])
         if len(holds) == 1:  # one that is learned, one that is yet to be, and one of its own
             for raw in (BULK[0].raw, BULK[-1].raw, NEW_SPAM):
                 assert process("learn", "--spam", stdin=raw).returncode == 0
 
-    monkeypatch.setattr(writer, "CHUNK", 8)
-    monkeypatch.setattr(writer, "changing", overtaken)
+    monkeypatch.setattr(unseen, "CHUNK", 8)
+    monkeypatch.setattr(writer, "writing", overtaken)
     outcome = learning.correct(str(model), BULK)
     assert holds == [38, 45, 48]
     assert [change.source for change in outcome.changes] == [each.source for each in BULK[:-1]]
@@ -65,23 +69,15 @@ def test_a_train_between_two_chunks_loses_none_of_the_bulk(model, monkeypatch):
 
     @contextmanager
     def overtaken(path):
-        with changing(path) as model:
-            yield model
+        with writing(path) as ledger:
+            yield ledger
         if not trained:
             trained.append(process("train", HAM, SPAM).returncode)
 
-    monkeypatch.setattr(writer, "CHUNK", 8)
-    monkeypatch.setattr(writer, "changing", overtaken)
+    monkeypatch.setattr(unseen, "CHUNK", 8)
+    monkeypatch.setattr(writer, "writing", overtaken)
     learning.correct(str(model), BULK)
     assert (trained, spamnb.load().messages) == ([0], {"ham": 50, "spam": 30})
-
-
-def test_the_later_of_two_labels_holds(model):
-    mails = [Mail("", NEW_HAM, "ham", 2), Mail("", OLD_SPAM, "ham", 1)]
-    learning.teach(
-        str(model), [*mails, Mail("", NEW_HAM, "spam", 1), Mail("", OLD_SPAM, "spam", 2)]
-    )
-    assert (label_of(NEW_HAM), label_of(OLD_SPAM)) == ("ham", "spam")
 
 
 @pytest.mark.filterwarnings("ignore:this model lacks")
@@ -141,7 +137,7 @@ def test_lessons_acknowledged_during_a_train_are_in_the_new_model(keeps_text, mo
         spamnb.learn(raw, label)
     spamnb.forget(OLD_SPAM)
     assert "Kept 4 of your corrections" in finish()
-    assert bool(LessonFolder(str(model)).files(KEPT)) == keeps_text
+    assert has_tokens(model, NEW_HAM) == keeps_text
     assert list(map(label_of, [NEW_HAM, NEW_SPAM, known, OLD_SPAM])) == [
         "ham",
         "bills",
@@ -170,7 +166,7 @@ def test_a_killed_train_keeps_no_tokens_for_long(model, slow_train, tmp_path):
     train.kill()
     train.wait()
     spamnb.learn(NEW_SPAM, "spam")
-    assert not list(tmp_path.glob("*.lessons/[0-9]*"))
+    assert not has_tokens(model, NEW_HAM)
     assert spamnb.load().messages == {"ham": 31, "spam": 31}
 
 
@@ -188,5 +184,5 @@ def test_the_api_carries_lessons_from_train_to_save(model, tmp_path):
 
 def test_lessons_that_wait_beside_a_model_are_not_read_as_mail(model, tmp_path):
     spamnb.learn(NEW_SPAM, "spam")
-    Queue(str(model)).add([Mail("-", NEW_SPAM, "spam")])
+    queue.enqueue(str(model), [Mail("-", NEW_SPAM, "spam")])
     assert list(Reader().read([str(tmp_path)], "ham")) == []

@@ -52,8 +52,8 @@ class Access(NamedTuple):
 
 
 @contextmanager
-def connected(account: Account) -> Iterator[None]:
-    account.connect()
+def connected(account: Account, refused: str = "") -> Iterator[None]:
+    account.connect(refused)
     try:
         yield
     finally:

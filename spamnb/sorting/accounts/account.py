@@ -16,7 +16,8 @@ KEYWORDS = {
 }
 """The flag for each keyword, in lower case."""
 SUMMARY_FIELDS = """from to cc bcc subject date message-id reply-to auto-submitted content-type
-    precedence x-autoreply x-autorespond x-apple-unsubscribe""".split()
+    precedence x-autoreply x-autorespond x-apple-unsubscribe x-original-to envelope-to
+    delivered-to""".split()
 
 
 class Folder(NamedTuple):
@@ -76,7 +77,8 @@ class Account(Protocol):
     daily_bytes: float
     """How much old mail may be downloaded in a day."""
 
-    def connect(self) -> None: ...
+    def connect(self, refused: str = "") -> None:
+        """Log in; but fail without trying if the password has this `LoginRefused.mark`."""
 
     def disconnect(self) -> None: ...
 

@@ -29,6 +29,15 @@ class NotLoggedIn(AccountRefused, LoginFailed):
 class LoginRefused(LoginFailed):
     """A wrong name or password. Trying again often could get the account locked."""
 
+    def __init__(self, text: str, mark: str = "") -> None:
+        super().__init__(text)
+        self.mark = mark
+        """Enough of a hash to notice another password, and too little to guess this one."""
+
+
+class LoginPutOff(LoginRefused):
+    """The password was not even tried, since it has been refused several times."""
+
 
 class TokenRefused(LoginRefused):
     """Microsoft refuses a good token now and then, and trying again locks nothing."""

@@ -45,8 +45,8 @@ class Imap:
         self._sizes: dict[Copy, int] = {}
         self._inbox_as_listed: list[int | None] = []
 
-    def connect(self) -> None:
-        self._session.open()
+    def connect(self, refused: str = "") -> None:
+        self._session.open(refused)
 
     def disconnect(self) -> None:
         self._session.close()

@@ -21,6 +21,7 @@ from imapclient.exceptions import (
 )
 
 from spamnb.errors import SpamnbError, reason
+from spamnb.ledger.senders import key_of
 from spamnb.sorting.accounts import failures
 from spamnb.sorting.accounts.client import Client
 from spamnb.sorting.accounts.failures import TryLater
@@ -98,9 +99,14 @@ class Login:
         self._authorities, self._secret = authorities, ""
         self._last_lines: Sequence[bytes] = ()
 
-    def connect(self) -> Client:
+    def connect(self, refused_mark: str = "") -> Client:
         """Log in. Each way has its own connection, since a server may hang up on a refusal."""
         self._secret, user = self._ask(), self.server.user
+        if (mark := key_of(f"{self.server.url} {self._secret}")[:2].hex()) == refused_mark:
+            raise failures.LoginPutOff(
+                f"{self.server.host} has refused this password several times, so it is tried only "
+                "once an hour; correct it, or run `spamnb sort` in a terminal to try it now"
+            )
         refusal = LoginError("it takes only plain ASCII names and passwords")
         with self.explained(), ExitStack() as unused:
             client = self._open(unused)
@@ -124,7 +130,7 @@ class Login:
         if methods and methods[0].startswith("oauth"):
             raise failures.TokenRefused(f"{refused}; {_TOKEN_CURE}")
         cure = "check the user and the password; some hosts need an app password or --xoauth2"
-        raise failures.LoginRefused(f"{refused}; {cure}")
+        raise failures.LoginRefused(f"{refused}; {cure}", mark)
 
     def _open(self, cleanup: ExitStack) -> Client:
         """Open a connection on which a password may be sent."""

@@ -38,7 +38,7 @@ class Maildirs:
         self._paths: dict[Folder, dict[str, str]] = {}
         self._inbox_times: dict[Folder, list[int]] = {}
 
-    def connect(self) -> None:
+    def connect(self, refused: str = "") -> None:
         parent, own = os.path.split(self.name)
         # A Junk made inside one folder of an account would be seen by no client or syncer.
         if (own.startswith(".") and is_maildir(parent)) or (

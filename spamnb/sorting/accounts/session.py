@@ -37,13 +37,13 @@ class Session:
         self._status: dict[bytes, Any] = {}
         self._failures_in_a_row = 0
 
-    def open(self) -> None:
+    def open(self, refused: str = "") -> None:
         self._selected = None
-        self._with_pauses(lambda _: self._connect())
+        self._with_pauses(lambda _: self._connect(refused))
 
-    def _connect(self) -> None:
+    def _connect(self, refused: str = "") -> None:
         self.close()
-        self._client, self._is_open = self._login.connect(), True
+        self._client, self._is_open = self._login.connect(refused), True
         self._client.folder_encode = False  # not every server's names survive a round trip
         self._client.normalise_times = False  # it would put them an hour out for half of the year
         with unless_refused(), self._login.explained():  # NetEase selects no folder without it

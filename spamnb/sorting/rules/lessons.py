@@ -1,47 +1,53 @@
-"""Whether a lesson that is due may be taught, given what the model already holds and thinks."""
+"""Whether a lesson that is due may be taught, given what the user said and the model thinks."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from spamnb.ledger.lessons import Row
 from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting.life import Lesson, Message, Reason
-
-_REPLACE_AN_EXTRA_CLASS = (Reason.MOVED_FROM_FOLDER, Reason.UNDONE)
-_NOBODYS_ACT = (Reason.FOUND, Reason.FOUND_IN_JUNK, Reason.SETTLED)
-_ASKED_OF_THIS_RUN = (Reason.UNDONE, Reason.NEW_ROLE, Reason.LEFT_OUT)
-_A_MOMENT = 1e-6
+from spamnb.sorting.life import Lesson, Reason
 
 
 class Opinion(NamedTuple):
-    """What the model and the account's history say of a message before its lesson."""
+    """What the ledger and the model say of a message before its lesson."""
 
     known: str | None = None
-    """Its label in the model."""
+    """Its label."""
+    is_corrected: bool = False
+    """Whether the user gave it that label, or took it away."""
     verdict: str = UNSURE
     guess: str = HAM
     """Its likeliest wanted class."""
     protected: bool = False
     """Whether it comes from someone whose mail is never filed as spam."""
-    acted_at: float = 0
-    """The time of the model's act on it, which may be one that took its label away."""
 
 
-def time_of_act(message: Message, last_run: float, now: float) -> float:
-    """Date a message's new lesson. Mail that merely lies somewhere has the earliest time.
+def rival_of(lesson: Lesson, rows: Sequence[Row], account: str) -> Row | None:
+    """Find a message's last correction, if it was made elsewhere and may be later than a move."""
+    standing = [row for row in rows if row.is_correction and not (row.undone or row.is_undo)]
+    if not (standing and lesson.is_correction) or lesson.after_row is None:
+        return None
+    last = standing[-1]
+    return last if last.number > lesson.after_row and last.account != account else None
 
-    A move or a mark was made at some time since the last run. It is dated just after that run, so
-    that any `learn` in between wins; but after the act that it replaces, whatever the clock says.
-    """
-    lesson = message.lesson
-    if not lesson or not lesson.certain or lesson.reason in _NOBODYS_ACT:
-        return 0
-    time = now if lesson.reason in _ASKED_OF_THIS_RUN else min(last_run + _A_MOMENT, now)
-    return max(time, (message.acted_at or 0) + _A_MOMENT)
+
+def is_order_unknown(lesson: Lesson, rival: Row) -> bool:
+    """Say whether a move and a `learn` disagree on spam, and both came between two runs."""
+    disagree = rival.label != FORGET and (rival.label == SPAM) != (lesson.label == SPAM)
+    return disagree and rival.number <= (lesson.before_row or 0)
+
+
+def yields_to(lesson: Lesson, rival: Row) -> bool:
+    """Say whether a `learn` wins over a move. Where their order is unknown, good mail wins."""
+    if is_order_unknown(lesson, rival):
+        return lesson.label == SPAM
+    return lesson.label != rival.label
 
 
 def is_disputed(lesson: Lesson, opinion: Opinion) -> bool:
     """Say whether an uncertain lesson would be taught against the present verdict on spam."""
-    if lesson.certain or opinion.known or opinion.acted_at:
+    if lesson.certain or opinion.known or opinion.is_corrected:
         return False
     if lesson.label == SPAM:
         return opinion.protected or opinion.verdict not in (SPAM, UNSURE)
@@ -54,15 +60,16 @@ def label_to_keep(lesson: Lesson, opinion: Opinion, unfiled_classes: set[str]) -
     `unfiled_classes` has the model's extra classes that none of the account's folders stands for.
     """
     known = opinion.known
-    # Only the user's own act replaces a label, and only if it is newer: the model wins a tie.
-    if (known or opinion.acted_at) and (lesson.time or 0) <= opinion.acted_at:
-        is_old_ham = known == HAM and lesson.reason == Reason.FOUND and not lesson.time
-        # That may turn out to be of a folder's class.
+    if lesson.reason == Reason.RECONSIDERED:
+        return known if opinion.is_corrected or opinion.protected else None
+    if (known or opinion.is_corrected) and not lesson.is_correction:
+        # Old mail that was learned as ham may turn out to be of a folder's class.
+        is_old_ham = known == HAM and lesson.reason == Reason.FOUND
         return lesson.label if is_old_ham and lesson.label not in (SPAM, FORGET) else known
     if lesson.label == FORGET or is_disputed(lesson, opinion):
         return None
     # Most lessons of ham only say "wanted", which mail of an extra class is too.
-    if lesson.label == HAM and lesson.reason not in _REPLACE_AN_EXTRA_CLASS:
+    if lesson.label == HAM and lesson.reason != Reason.MOVED_FROM_FOLDER:
         if known not in (None, SPAM):
             return known
         if opinion.guess in unfiled_classes:  # as ham, it would blur that class

@@ -123,10 +123,9 @@ def first_sight(message: Message, header: Header, context: Circumstances) -> Mes
     place, is_read = message.place, bool(message.flags & SEEN)
     stamp, is_recent = traces.stamp_of(header), context.clock.is_new(message.arrived)
     if is_recent and (stamp or place.role == INBOX):  # what a recipe filed counts in `status` too
-        by_recipe = place.role == JUNK and stamp == SPAM.encode()
-        message = replace(
-            message, counted_at=context.clock.wall, filed_as=SPAM if by_recipe else None
-        )
+        by_recipe = place.role in (JUNK, UNSURE) and stamp == place.label.encode()
+        filed_as = place.label if by_recipe else None
+        message = replace(message, counted_at=context.clock.wall, filed_as=filed_as)
     if place.role == JUNK:
         by_user = is_read and not traces.filtered_as_spam(header)
         is_needed = context.lacks_spam and stamp != SPAM.encode()
@@ -136,7 +135,7 @@ def first_sight(message: Message, header: Header, context: Circumstances) -> Mes
     if lesson := lesson_from_flags(place, _users_flags(message.flags, header)):
         # Some hosts put $NotJunk on all that they deliver, and it may have been read since.
         return message.with_lesson(lesson._replace(certain=lesson.reason != Reason.MARKED_NOT_JUNK))
-    if place.role == INBOX:
+    if place.role == INBOX or message.filed_as:
         return replace(message, stage=Stage.NEW) if is_recent else message.resting()
     if label := label_as_found(place, message.flags, header):
         return message.with_lesson(Lesson(label, _reason_for_lying_in(place), certain=is_read))
@@ -177,6 +176,8 @@ def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
     came_back = seen.place.role == INBOX and seen.appeared > message.since
     if came_back or (has_moved and seen.place.role == UNSURE):  # a second look leaves it there
         updated = replace(updated, verdict=None)
+    if came_back and has_moved and message.reason == Reason.FOUND:  # it no longer merely lies there
+        updated = replace(updated, reason=Reason.ARCHIVED)
     if has_moved:
         updated = replace(updated, since=clock.now, seems_misplaced=False).resting()
         if _may_be_deleted(message, seen, clock):
@@ -217,7 +218,7 @@ def _is_left_over(message: Message, seen: Sighting, clock: Clock) -> bool:
     only its copy in the inbox is how mail is archived on such hosts.
     """
     is_ordinary = message.change == CopyChange.ORDINARY
-    is_archived = message.place.role == INBOX and seen.place.role != JUNK
+    is_archived = message.place.role in (INBOX, UNSURE) and seen.place.role != JUNK
     return is_ordinary and not is_archived and not _was_put_there(message, seen, clock)
 
 
@@ -230,15 +231,17 @@ def _is_another_sorters(message: Message, seen: Sighting) -> bool:
 def _may_be_deleted(message: Message, seen: Sighting, clock: Clock) -> bool:
     """Say whether unread mail has only lost its copy in the inbox, as when Gmail deletes it."""
     is_label = seen.place.role == ALL or not _was_put_there(message, seen, clock)
-    has_left = message.place.role == INBOX and message.change == CopyChange.ORDINARY
+    has_left = message.place.role in (INBOX, UNSURE) and message.change == CopyChange.ORDINARY
     return has_left and is_label and not seen.flags & (SEEN | FLAGGED | account.ANSWERED)
 
 
 def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
-    """Deal with a message that is deleted or ignored. Deleting teaches nothing."""
+    """Deal with a message that is deleted or ignored. That seldom teaches anything."""
     if seen and message.change == CopyChange.NEW_ROLE:
         ignored = replace(message, place=seen.place, stage=Stage.DONE, lesson=None)
         return ignored.with_lesson(Lesson(FORGET, Reason.LEFT_OUT)) if message.label else ignored
+    if _is_deleted_unread_from_unsure(message, seen):
+        return message.with_lesson(Lesson(SPAM, Reason.DELETED_FROM_UNSURE, certain=False))
     if message.stage in (Stage.NEW, Stage.MOVING):
         message = message.resting()
     # It has left the inbox without being archived. Other places are kept, so that mail which
@@ -246,6 +249,13 @@ def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
     if seen and message.place.role == INBOX:
         return replace(message, place=seen.place, seems_misplaced=False)
     return message
+
+
+def _is_deleted_unread_from_unsure(message: Message, seen: Sighting | None) -> bool:
+    """What was read first may have been wanted, like a sign-in code."""
+    is_deleted = not seen or (seen.place.role == TRASH and not seen.flags & SEEN)
+    was_waiting = message.place.role == UNSURE and message.stage in (Stage.UNREAD, Stage.NEW)
+    return is_deleted and was_waiting and message.change == CopyChange.ORDINARY
 
 
 def _lesson(message: Message, seen: Sighting, was_put_there: bool) -> Lesson | None:

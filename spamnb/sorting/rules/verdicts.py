@@ -1,62 +1,66 @@
-"""What to do with a new message, once the model has scored it."""
+"""Where a new message goes, once it has its verdict."""
 
 from typing import NamedTuple
 
+from spamnb.decision.decide import Decision
+from spamnb.decision.reasons import ALWAYS_HAM, ALWAYS_SPAM
+from spamnb.decision.reasons import Reason as Rule
 from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.events import EventKind
 from spamnb.sorting.life import Place, Reason
-from spamnb.stores.folders import JUNK
+from spamnb.stores.folders import INBOX, JUNK
+
+ALLOWING = (Rule.ALLOWED, Rule.ALLOWED_TO, Rule.ALLOWED_BUT_UNPROVEN)
 
 
 class Grounds(NamedTuple):
-    """All that a decision on one message rests on."""
+    """What the account adds to the verdict that a delivery would get."""
 
-    verdict: str
-    has_verdicts: bool = True
-    """False while the model has too little mail, and calls everything unsure."""
-    protection: Reason | None = None
-    """Why it must not be filed as spam."""
-    sender_is_unwanted: bool = False
-    sure_class: str | None = None
-    """The class of a --file folder, if the guess is above that folder's threshold."""
+    decision: Decision
+    looks_like_spam: bool
+    """By its score alone."""
+    stays_because: Reason | None = None
+    """What the user has already done with this very message, which goes before any verdict."""
     may_be_moved: bool = True
     """Only new, unread mail may."""
+    filed_by_recipe: bool = False
     has_unsure_folder: bool = False
-    listed: Reason | None = None
-    """ALLOWED or BLOCKED, if the sender is on a list."""
+    sure_class: str | None = None
+    """The class of a --file folder, if the guess is above that folder's threshold."""
 
 
-class Decision(NamedTuple):
+class Outcome(NamedTuple):
     kind: EventKind
-    reason: Reason | None = None
+    reason: Reason | Rule | None = None
     destination: str | None = None
     """The class whose folder it goes to."""
 
 
-def decide(place: Place, grounds: Grounds) -> Decision | None:
-    """Decide on a message that has been scored. None means that it is where it should be."""
-    verdict, is_allowed = grounds.verdict, grounds.listed == Reason.ALLOWED
-    protection = Reason.ALLOWED if is_allowed else grounds.protection
-    if grounds.listed == Reason.BLOCKED:
-        is_filed = grounds.may_be_moved and place.role != JUNK
-        return Decision(EventKind.FILED, Reason.BLOCKED, SPAM) if is_filed else None
-    if place.role == JUNK:  # the host put it there, and only the user's word takes mail out
-        if is_allowed and grounds.may_be_moved:
-            return Decision(EventKind.RETURNED, Reason.ALLOWED, HAM)
-        looks_good = protection or verdict not in (SPAM, UNSURE)
-        return Decision(EventKind.MISPLACED, protection) if looks_good else None
-    if verdict == SPAM and protection:
-        return Decision(EventKind.KEPT, protection)
-    if not grounds.may_be_moved:
-        return Decision(EventKind.MISPLACED) if verdict == SPAM else None
-    if verdict == SPAM:
-        return Decision(EventKind.FILED, Reason.LOOKS_LIKE_SPAM, SPAM)
-    if grounds.sender_is_unwanted and not protection:
-        return Decision(EventKind.FILED, Reason.SENDER_JUNKED, SPAM)
-    if verdict == UNSURE and grounds.has_verdicts:
-        if grounds.has_unsure_folder and not protection:
-            return Decision(EventKind.FILED, Reason.UNSURE, UNSURE)
-        return Decision(EventKind.UNSURE)
-    if grounds.sure_class and protection != Reason.PUT_BACK:
-        return Decision(EventKind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
+def outcome(place: Place, grounds: Grounds) -> Outcome | None:
+    """Say what becomes of a message. None means that it is where it should be."""
+    decision, stays = grounds.decision, grounds.stays_because
+    verdict, rule = decision.verdict, decision.reason
+    is_wanted = verdict not in (SPAM, UNSURE)
+    # Only the user's own word overrules the host. Our recipe may just have known less.
+    may_return = rule in ALLOWING or (grounds.filed_by_recipe and rule in ALWAYS_HAM)
+    if place.role != INBOX and is_wanted and may_return and grounds.may_be_moved and not stays:
+        return Outcome(EventKind.RETURNED, rule, HAM)
+    if place.role == JUNK:
+        is_misplaced = stays or is_wanted
+        return Outcome(EventKind.MISPLACED, stays or rule) if is_misplaced else None
+    if verdict == SPAM and not stays:
+        if grounds.may_be_moved:
+            return Outcome(EventKind.FILED, rule or Reason.LOOKS_LIKE_SPAM, SPAM)
+        return None if rule in ALWAYS_SPAM else Outcome(EventKind.MISPLACED)
+    is_movable = place.role == INBOX and grounds.may_be_moved
+    if decision.doubtful and grounds.has_unsure_folder and is_movable and not stays:
+        return Outcome(EventKind.FILED, rule or Reason.UNSURE, UNSURE)
+    if grounds.looks_like_spam and place.role == INBOX:
+        return Outcome(EventKind.KEPT, stays or rule)
+    if not is_movable:
+        return None
+    if verdict == UNSURE and not decision.too_young:
+        return Outcome(EventKind.UNSURE)
+    if grounds.sure_class and verdict != SPAM and stays != Reason.PUT_BACK:
+        return Outcome(EventKind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
     return None

@@ -9,14 +9,14 @@ from enum import StrEnum, auto
 from typing import Any
 
 from spamnb.history import reading
-from spamnb.history.record import UNDONE, Entry, History
+from spamnb.history.record import FILTERED, UNDONE, Entry, History
+from spamnb.ledger.database import stored_values
 from spamnb.sorting.events import Event, EventKind
-from spamnb.sorting.state.schema import stored_values
 
 
 class EntryState(StrEnum):
     PLANNED = auto()
-    """A move or a lesson that may not have been made yet. It is not shown."""
+    """A move that may not have been made yet. It is not shown."""
     DONE = auto()
     TO_UNDO = auto()
     UNDONE = auto()
@@ -25,7 +25,7 @@ class EntryState(StrEnum):
 class Log:
     def __init__(self, database: sqlite3.Connection, path: str) -> None:
         self._run = database.execute
-        self._model, self.account = path.rpartition(".sort-")[0], account_tag(path)
+        self._model, self.account = model_of(path), account_tag(path)
         self.history = History(self._model)
 
     def keeps_text(self) -> bool:
@@ -33,8 +33,11 @@ class Log:
         return self.history.text_is_wanted() is not False
 
     def add(self, event: Event, time: float, status: EntryState = EntryState.DONE) -> None:
+        self._save(None, self.entry_for(event, time), status)
+
+    def entry_for(self, event: Event, time: float) -> Entry:
         entry = Entry(event.kind, time, event.values, (), "", "", event.message, event.explanation)
-        self._save(None, entry if self.keeps_text() else entry.without_text(), status)
+        return entry if self.keeps_text() else entry.without_text()
 
     def mark(self, entry: Entry, status: EntryState) -> None:
         """Note how far the undoing of an entry of the history has come."""
@@ -46,7 +49,13 @@ class Log:
         for identity in map(bytes.fromhex, entry.identities):
             found = self._run(query, (identity, entry.message)).fetchone()
             entry = entry._replace(message=found[0] if found else None)
-        self.mark(entry, EntryState.TO_UNDO)
+        if entry.kind == FILTERED:  # a recipe filed it, so it has no number here
+            values = entry.values | {"delivery": entry.id}
+            self._save(
+                None, entry._replace(kind=EventKind.FILED, values=values), EntryState.TO_UNDO
+            )
+        else:
+            self.mark(entry, EntryState.TO_UNDO)
 
     def _save(self, number: int | None, entry: Entry, status: EntryState) -> None:
         texts = json.dumps(entry.values), entry.explanation and json.dumps(entry.explanation)
@@ -69,30 +78,22 @@ class Log:
         own = {"id": f"{self.account}-{number}", "account": self.account, "message": message}
         return entry._replace(explanation=why and json.loads(why), **own)
 
-    def planned_lessons(self) -> list[Entry]:
-        return [each for each in self.at(EntryState.PLANNED) if each.kind == EventKind.LEARNED]
-
-    def finish(self, message: int, kinds: tuple[EventKind, ...], **values: Any) -> Event | None:
-        """Show a message's planned move or lesson from now on, with these further values."""
-        event = None
-        for entry in self.drop_plans(message, kinds)[-1:]:
+    def finish_move(self, message: int, **values: Any) -> Event | None:
+        """Show a message's planned move from now on, with these further values."""
+        plans, event = self.at(EntryState.PLANNED, message), None
+        for entry in plans:
+            self._run("DELETE FROM log WHERE id = ?", (_number(entry),))
+        for entry in plans[-1:]:
             event = Event(EventKind(entry.kind), entry.values | values, message)
             self.mark(entry._replace(values=event.values), EntryState.DONE)
         return event
 
-    def drop_plans(self, message: int, kinds: tuple[EventKind, ...]) -> list[Entry]:
-        plans = [each for each in self.at(EntryState.PLANNED, message) if each.kind in kinds]
-        for entry in plans:
-            self._run("DELETE FROM log WHERE id = ?", (_number(entry),))
-        return plans
-
     def waiting(self) -> list[Entry]:
         """Give the lines that the history may still lack."""
-        done, undone = (
-            self.at(EntryState.DONE) + self.at(EntryState.TO_UNDO),
-            self.at(EntryState.UNDONE),
-        )
-        lines = done + undone + [Entry(UNDONE, each.time, {}, id=each.id) for each in undone]
+        undone = self.at(EntryState.UNDONE)
+        own = self.at(EntryState.DONE) + self.at(EntryState.TO_UNDO) + undone
+        lines = [each for each in own if "delivery" not in each.values]
+        lines += [Entry(UNDONE, e.time, {}, id=e.values.get("delivery", e.id)) for e in undone]
         return lines if not lines or self.keeps_text() else [e.without_text() for e in lines]
 
     def publish(self, now: float) -> None:
@@ -105,10 +106,19 @@ class Log:
 
     def number_after_history(self) -> None:
         """Make a new file's ids differ from those of a file that was lost."""
-        own = [each for each in reading.entries(self._model) if each.account == self.account]
+        own = [
+            each
+            for each in reading.from_files(self._model, deliveries=False)
+            if each.account == self.account
+        ]
         last = max(map(_number, own), default=0)
         self._run("DELETE FROM sqlite_sequence WHERE name = 'log'")
         self._run("INSERT INTO sqlite_sequence VALUES ('log', ?)", (last,))
+
+
+def model_of(path: str) -> str:
+    """Give the model that an account's file lies beside."""
+    return path.rpartition(".sort-")[0]
 
 
 def account_tag(path: str) -> str:

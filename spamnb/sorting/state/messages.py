@@ -3,16 +3,16 @@
 import sqlite3
 from collections.abc import Iterable
 from dataclasses import fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from spamnb.history.reading import Tally
-from spamnb.sorting.accounts.account import SEEN
-from spamnb.sorting.life import JUNKINGS, CopyChange, Lesson, Message, Place, Reason, Stage
+from spamnb.ledger.database import stored_values
+from spamnb.sorting.accounts.account import FLAGGED, SEEN
+from spamnb.sorting.life import CopyChange, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import GUESSES_KEPT, Guessed
-from spamnb.sorting.state.schema import stored_values
 
-_PLAIN = [each.name for each in fields(Message) if each.name not in ("place", "lesson")]
+_PLAIN = [each.name for each in fields(Message) if each.name not in ("place", "lesson", "label")]
 """The fields that are one column each."""
 _NAMES = [*Place._fields, *(f"lesson_{name}" for name in Lesson._fields), *_PLAIN]
 _COLUMNS = ", ".join(_NAMES)
@@ -20,16 +20,31 @@ _MARKS = ", ".join("?" * len(_NAMES))
 _HAS_A_COPY = "EXISTS (SELECT 1 FROM live WHERE message = messages.id)"
 _IS_IN_ITS_PLACE = """EXISTS (
     SELECT 1 FROM live WHERE message = messages.id AND live.role = messages.role)"""
-_IS_JUNKED = "reason IN ({})".format(", ".join(f"'{reason}'" for reason in JUNKINGS))
-_GONE_KEPT, _JUNKED_KEPT = 90 * DAY, 365 * DAY
+_LABEL = "coalesce(old_label, label_of(identity))"
+_IS_SPAM_BY_HAND = f"{_LABEL} = 'spam' AND coalesce(reason, '') NOT IN ('settled', 'found')"
+_GONE_KEPT = 90 * DAY
+
+
+class OldLabel(NamedTuple):
+    """A message's label as an earlier release kept it."""
+
+    identity: bytes
+    label: str | None
+    time: float | None
+    """That of the correction; 0 for none, and None if the release kept no times."""
+    arrived: float
+    reason: str | None
+    sender: bytes | None
 
 
 class Messages:
+    """The SQL function `label_of` gives a message's label in the ledger."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run, self._run_each = database.execute, database.executemany
 
     def _where(self, condition: str, *values: Any) -> list[Message]:
-        rows = self._run(f"SELECT {_COLUMNS} FROM messages WHERE {condition}", values)
+        rows = self._run(f"SELECT {_LABEL}, {_COLUMNS} FROM messages WHERE {condition}", values)
         with stored_values():
             return [_message(*row) for row in rows]
 
@@ -46,11 +61,10 @@ class Messages:
     def get(self, message: int) -> Message:
         return self._where("id = ?", message)[0]
 
-    def identify(self, message: int, identity: bytes, route: bytes, is_forged: bool) -> None:
+    def identify(self, message: int, identity: bytes, route: bytes, sender: bytes | None) -> None:
         """Record what only a message's download shows."""
-        sender = "NULL" if is_forged else "sender"
-        query = f"UPDATE messages SET identity = ?, route = ?, sender = {sender} WHERE id = ?"
-        self._run(query, (identity, route, message))
+        query = "UPDATE messages SET identity = ?, route = ?, sender = ? WHERE id = ?"
+        self._run(query, (identity, route, sender, message))
 
     def with_identity(self, identity: bytes) -> list[Message]:
         return self._where("identity = ?", identity)
@@ -86,13 +100,28 @@ class Messages:
     def settling_since(self, time: float) -> list[Message]:
         return self._where(f"stage = ? AND since <= ? AND {_IS_IN_ITS_PLACE}", Stage.SETTLING, time)
 
-    def identified(self) -> list[Message]:
-        """Give the messages that have been downloaded once, and that the account still has."""
-        return self._where(f"identity NOT NULL AND {_HAS_A_COPY}")
+    def identities(self) -> list[tuple[int, bytes]]:
+        """Give the id and identity of each downloaded message that the account still has."""
+        query = f"SELECT id, identity FROM messages WHERE identity NOT NULL AND {_HAS_A_COPY}"
+        return self._run(query).fetchall()
 
-    def with_undated_lessons(self) -> list[Message]:
-        is_undated = "lesson_reason NOT NULL AND lesson_time IS NULL"
-        return self._where(f"stage IN (?, ?) AND {is_undated}", Stage.DUE, Stage.HELD)
+    def due_but_gone(self, reason: Reason) -> list[Message]:
+        is_due = "stage = ? AND lesson_reason = ? AND identity NOT NULL"
+        return self._where(f"{is_due} AND NOT {_HAS_A_COPY}", Stage.DUE, reason)
+
+    def unread(self) -> list[Message]:
+        """Give the untouched mail in the inbox and the unsure folder."""
+        is_there = f"role IN ('inbox', 'unsure') AND {_IS_IN_ITS_PLACE}"
+        return self._where(f"stage = ? AND NOT flags & {FLAGGED} AND {is_there}", Stage.UNREAD)
+
+    def presumed_in_inbox(self, most: int) -> list[Message]:
+        """Give the newest mail that was learned as ham only for lying read in the inbox."""
+        is_presumed = f"stage = ? AND reason IN (?, ?) AND {_LABEL} = 'ham'"
+        return self._where(
+            f"""role = 'inbox' AND {is_presumed} AND {_IS_IN_ITS_PLACE}
+            ORDER BY arrived DESC LIMIT ?""",
+            *(Stage.DONE, Reason.FOUND, Reason.SETTLED, most),
+        )
 
     def judged_and_unread(self, arrived: float, most: int) -> list[Message]:
         """Give the newest messages since a date that have lain untouched since their verdict."""
@@ -109,18 +138,14 @@ class Messages:
         return self._where(f"seems_misplaced AND {where} ORDER BY arrived")
 
     def expire(self, now: float, doubts_before: float) -> None:
-        """Forget the messages that have long had no copy, and doubts that are old.
-
-        Junked mail counts against its sender, so it is remembered for longer.
-        """
+        """Forget the messages that have long had no copy, and doubts that are old."""
         has_copy = "id IN (SELECT message FROM copies WHERE message NOT NULL)"
         self._run(f"UPDATE messages SET gone_since = NULL WHERE gone_since AND {has_copy}")
         query = f"UPDATE messages SET gone_since = ? WHERE gone_since IS NULL AND NOT {has_copy}"
         self._run(query, (now,))
-        query = f"DELETE FROM messages WHERE gone_since < CASE WHEN {_IS_JUNKED} THEN ? ELSE ? END"
-        self._run(query, (now - _JUNKED_KEPT, now - _GONE_KEPT))
+        self._run("DELETE FROM messages WHERE gone_since < ?", (now - _GONE_KEPT,))
         self._run("DELETE FROM fingerprints WHERE message NOT IN (SELECT id FROM messages)")
-        under_way = "SELECT id FROM messages WHERE stage IN ('moving', 'due')"
+        under_way = "SELECT id FROM messages WHERE stage = 'moving'"
         self._run(f"DELETE FROM log WHERE status = 'planned' AND message NOT IN ({under_way})")
         query = "UPDATE messages SET seems_misplaced = 0 WHERE seems_misplaced AND since < ?"
         self._run(query, (doubts_before,))
@@ -132,32 +157,20 @@ class Messages:
         )
         return any(self._run(query, (key, folder)).fetchone() for key in keys)
 
-    def acts_on(self, sender: bytes) -> list[Reason | None]:
-        """Give what the user has done with a sender's mail, as `SenderHistory.acts` has it."""
-        query = f"""SELECT CASE WHEN is_held THEN lesson_reason WHEN is_junked THEN reason END
-            FROM (
-                SELECT *, stage = '{Stage.HELD}' AND lesson_reason = '{Reason.RESCUED}' AS is_held,
-                    label = 'spam' AND {_IS_JUNKED} AS is_junked,
-                    role IN ('inbox', 'ham', 'all') AND {_IS_IN_ITS_PLACE}
-                        AND (label != 'spam' OR label IS NULL AND flags & {SEEN}) AS is_kept
-                FROM messages WHERE sender = ?)
-            WHERE is_held OR is_junked OR is_kept ORDER BY since DESC, arrived DESC LIMIT 10"""
-        return [reason and Reason(reason) for (reason,) in self._run(query, (sender,))]
-
     def guesses(self, name: str) -> list[Guessed]:
         """Give the newest guesses of a class whose truth is known.
 
         Mail that settled unread proves nothing, since nobody looked.
         """
-        query = f"""SELECT lead, label = guess FROM messages WHERE guess = ? AND label != 'spam'
-            AND (reason != ? OR flags & {SEEN})
+        query = f"""SELECT lead, {_LABEL} = guess FROM messages
+            WHERE guess = ? AND {_LABEL} != 'spam' AND (reason != ? OR flags & {SEEN})
             ORDER BY arrived DESC, id DESC LIMIT {GUESSES_KEPT}"""
         return [Guessed(lead, bool(ok)) for lead, ok in self._run(query, (name, Reason.SETTLED))]
 
     def share_recognised(self, name: str, lead: float) -> float:
         """Give the share of a class's mail that was guessed rightly with at least this lead."""
-        query = """SELECT avg(guess = label AND lead >= ?) FROM messages
-            WHERE label = ? AND guess NOT NULL"""
+        query = f"""SELECT avg(guess = ?2 AND lead >= ?1) FROM messages
+            WHERE guess NOT NULL AND {_LABEL} = ?2"""
         return float(self._run(query, (lead, name)).fetchone()[0] or 0)
 
     def forget_guesses(self) -> None:
@@ -165,11 +178,31 @@ class Messages:
 
     def tally(self, since: float, name: str | None = None) -> Tally:
         """Count what became of the new mail since a time; or only of that filed as one class."""
-        query = f"""SELECT count(*), count(filed_as), total(label != filed_as AND label != 'spam'),
-                total(label = 'spam' AND filed_as IS NOT 'spam' AND {_IS_JUNKED})
-            FROM messages WHERE counted_at >= ? AND (? IS NULL OR filed_as = ?)"""
-        values = since, name, name
-        return Tally(*map(int, self._run(query, values).fetchone()))
+        query = f"""SELECT count(*), total(filed_as != 'unsure'),
+                total(filed_as != 'unsure' AND {_LABEL} NOT IN (filed_as, 'spam')),
+                total(coalesce(filed_as, '') NOT IN ('spam', 'unsure') AND {_IS_SPAM_BY_HAND}),
+                total(filed_as = 'unsure')
+            FROM messages WHERE counted_at >= ?1 AND (?2 IS NULL OR filed_as = ?2)"""
+        return Tally(*map(int, self._run(query, (since, name)).fetchone()))
+
+    def unsure_in_inbox(self, since: float) -> tuple[int, int]:
+        """Count the unsure mail that was left in the inbox: what the user junked, and all of it."""
+        query = f"""SELECT total({_IS_SPAM_BY_HAND}), count(*) FROM messages
+            WHERE counted_at >= ? AND verdict = 'unsure' AND filed_as IS NULL"""
+        junked, count = self._run(query, (since,)).fetchone()
+        return int(junked), count
+
+    def old_labels(self) -> list[OldLabel]:
+        query = """SELECT identity, old_label, old_label_time, arrived, reason, sender FROM messages
+            WHERE identity NOT NULL AND (old_label NOT NULL OR old_label_time)"""
+        return [OldLabel(*row) for row in self._run(query)]
+
+    def old_contacts(self) -> list[tuple[bytes, float]]:
+        return self._run("SELECT id, time FROM contacts").fetchall()
+
+    def drop_old_labels(self) -> None:
+        self._run("UPDATE messages SET old_label = NULL, old_label_time = NULL")
+        self._run("DELETE FROM contacts")
 
 
 def _row(message: Message) -> list[Any]:
@@ -177,18 +210,11 @@ def _row(message: Message) -> list[Any]:
     return [*message.place, *lesson, *(getattr(message, name) for name in _PLAIN)]
 
 
-def _message(
-    role: str,
-    folder_class: str,
-    label: str,
-    reason: str | None,
-    certain: int,
-    time: float | None,
-    *plain: Any,
-) -> Message:
+def _message(label: str | None, role: str, folder_class: str, *rest: Any) -> Message:
+    (to_teach, reason, certain, *rows), plain = rest[: len(Lesson._fields)], rest[-len(_PLAIN) :]
     values = dict(zip(_PLAIN, plain, strict=True))
     values["stage"], values["change"] = Stage(values["stage"]), CopyChange(values["change"])
     values["reason"] = values["reason"] and Reason(values["reason"])
     values["since"], values["flags"] = float(values["since"]), int(values["flags"])
-    lesson = Lesson(label, Reason(reason), bool(certain), time) if reason else None
-    return Message(place=Place(role, folder_class), lesson=lesson, **values)
+    lesson = Lesson(to_teach, Reason(reason), bool(certain), *rows) if reason else None
+    return Message(place=Place(role, folder_class), lesson=lesson, label=label, **values)

@@ -2,16 +2,14 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.life import CopyChange
 from spamnb.sorting.rules.clock import Clock
 
-VERSION = 3
+VERSION = 4
 
-# These are the tables of version 2, to which `_FROM_VERSION_2` adds. The columns of `folders` and
+# These are the tables of version 2, to which the migrations add. The columns of `folders` and
 # `messages` are described where they are read: in the classes `FolderRecord` and `Message`.
 _TABLES = f"""
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT);
@@ -59,16 +57,25 @@ CREATE INDEX log_explained ON log (id) WHERE explanation NOT NULL;
 CREATE INDEX log_by_status ON log (status, message);
 """
 
-# Version 2 kept no times of acts, so they stay NULL until the model has been consulted. Its log
-# needs no change: those entries are simply waiting to go to the history.
-_FROM_VERSION_2 = f"""
-ALTER TABLE messages ADD lesson_time REAL;
+# Version 2 kept no times of corrections. Its log needs no change: those entries are simply waiting
+# to go to the history.
+_FROM_VERSION_2 = """
 ALTER TABLE messages ADD acted_at REAL;
-ALTER TABLE messages ADD found_as TEXT;
 ALTER TABLE messages ADD gone_since REAL;
-DELETE FROM facts WHERE name IN ('model_version', 'model_generation');
 DROP INDEX log_by_time;
 DROP INDEX log_explained;
+"""
+
+# The old labels and the contacts stay only until `steps/upgrade.py` has given them to the ledger.
+_FROM_VERSION_3 = f"""
+ALTER TABLE messages RENAME COLUMN label TO old_label;
+ALTER TABLE messages RENAME COLUMN acted_at TO old_label_time;
+ALTER TABLE messages ADD lesson_after_row INTEGER;
+ALTER TABLE messages ADD lesson_before_row INTEGER;
+DROP INDEX messages_by_sender;
+DELETE FROM log WHERE kind = 'learned' AND status = 'planned';
+UPDATE log SET status = 'done' WHERE kind = 'learned' AND status = 'to_undo';
+DELETE FROM facts WHERE name IN ('model_version', 'model_generation');
 PRAGMA user_version = {VERSION};
 """
 
@@ -131,11 +138,16 @@ def bring_up_to_date(database: sqlite3.Connection, version: int) -> None:
     """Create the tables, or migrate those of an earlier version. It is done whole or not at all."""
     old = dict(database.execute("SELECT * FROM facts")) if version == 1 else {}
     last_run = old.get("last run")
-    to_version_2 = {0: _TABLES, 1: _SET_VERSION_1_ASIDE + _TABLES + _FROM_VERSION_1, 2: ""}
-    script = to_version_2[version] + _FROM_VERSION_2
+    to_version_2 = {0: _TABLES, 1: _SET_VERSION_1_ASIDE + _TABLES + _FROM_VERSION_1}
+    script = to_version_2.get(version, "") + _FROM_VERSION_2 * (version < 3) + _FROM_VERSION_3
     database.execute("BEGIN IMMEDIATE")
     for statement in script.split(";\n"):
         database.execute(statement, {"last_run": last_run or 0, "phase": old.get("phase", "")})
+    if version:
+        (unsure,) = database.execute(
+            "SELECT max(name) FROM folders WHERE role = 'unsure'"
+        ).fetchone()
+        _save_facts(database, has_old_labels=True, unsure=unsure or "", predates_unsure=not unsure)
     if last_run:
         _save_facts(database, clock=Clock.starting(last_run), last_run=last_run)
     if old:
@@ -152,12 +164,3 @@ def bring_up_to_date(database: sqlite3.Connection, version: int) -> None:
 def _save_facts(database: sqlite3.Connection, **facts: object) -> None:
     rows = [(name, json.dumps(value)) for name, value in facts.items()]
     database.executemany("INSERT INTO facts VALUES (?, ?)", rows)
-
-
-@contextmanager
-def stored_values() -> Iterator[None]:
-    """Surround the conversion of what was read, so that a bad value counts as damage."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise sqlite3.DataError(error) from None

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 
+from spamnb.decision.people import sender_key
 from spamnb.frozen.identity import digest, identities
-from spamnb.mail.authentication import fails
 from spamnb.mail.headers import header_of
 from spamnb.sorting import traces
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Download, Failure
@@ -99,13 +99,12 @@ class Downloader:
             messages.merge(message, into=same.id)
             message = same
         else:
-            acts = zip(own, self._run.learner.acts(own), strict=True)
-            identity = next((each for each, act in acts if act), own[0])
-            messages.identify(message.id, identity, message.route or route, fails(header))
+            messages.identify(message.id, own[0], message.route or route, sender_key(header))
         self._run.mail[message.id] = found.raw
         self._run.folder_of[message.id] = found.copy.folder.name
 
 
 def is_backlog(message: Message) -> bool:
     """Say whether a message waits only as part of the account's old mail."""
-    return message.lesson.reason == Reason.FOUND if message.lesson else message.backlog
+    old = (Reason.FOUND, Reason.RECONSIDERED)
+    return message.lesson.reason in old if message.lesson else message.backlog

@@ -3,23 +3,24 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamnb.classifying.lists import ALLOW, SenderLists
-from spamnb.history.digests import is_digest
+from spamnb.decision.digests import is_digest
 from spamnb.mail.dates import arrival
 from spamnb.mail.headers import Header, header_of
-from spamnb.score.verdict import SPAM
-from spamnb.sorting import correspondents
+from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.events import Event, EventKind
 from spamnb.sorting.life import CopyChange, Lesson, Message, Reason, Stage
+from spamnb.sorting.options import SETTLE_DAYS
 from spamnb.sorting.roles import TEACHING
-from spamnb.sorting.rules import brake, moves, senders
+from spamnb.sorting.rules import brake, moves
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.run import Run
 from spamnb.stores.folders import INBOX, JUNK
 
 _BRAKE_MEMORY_SECONDS = 120
 """Under --watch, a client's one move of many messages may reach us in several runs."""
+_ENOUGH_HAM, _WAIT_WITH_LITTLE_HAM = 200, DAY / 2
+"""A young model needs ham more than certainty. `review.py` looks at those lessons again."""
 
 
 class Reversal(NamedTuple):
@@ -41,26 +42,29 @@ def meet_new_messages(run: Run) -> list[Due]:
     dealt_with: list[tuple[Message, Lesson]] = []
     listed = run.state.messages.at(Stage.LISTED)
     headers = {message.id: header_of(run.mail[message.id]) for message in run.at_hand(listed)}
+    identities = [message.identity for message in run.at_hand(listed)]
+    known = dict(zip(identities, run.learner.labels(identities), strict=True))
     for message in _dated(run, listed, headers):
         if not (seen := run.sighting(message)):
             continue
         message = replace(message, place=seen.place, flags=seen.flags, change=CopyChange.NONE)
         if seen.place.role not in TEACHING:
             run.state.messages.save(replace(message, stage=Stage.DONE))
-        elif is_digest(run.learner.path, raw := run.mail.get(message.id, b"")):
+        elif is_digest(run.ledger.senders, raw := run.mail.get(message.id, b"")):
             run.state.messages.save(replace(message, stage=Stage.DONE, reason=Reason.DIGEST))
         elif message.id in run.mail:
-            context = _circumstances(run, message, raw)
+            context = _circumstances(run, message, raw, known[message.identity])
             met = moves.first_sight(
                 replace(message, since=run.clock.now), headers[message.id], context
             )
-            run.state.messages.save(met)
+            # No move was seen, so any `learn` since the last look goes first.
+            run.state.messages.save(met := _placed(run, met, run.state.facts.ledger_row))
             if met.lesson and met.lesson.certain and not met.backlog:
                 dealt_with.append((met, met.lesson))
     # A slip may also move mail that we had never read. Then only the model can tell.
     if len(dealt_with) <= brake.MOST_REVERSALS:
         return [Due(message, lesson.label, False) for message, lesson in dealt_with]
-    results = run.learner.judge([run.mail[message.id] for message, _ in dealt_with])
+    results = run.learner.score([run.mail[message.id] for message, _ in dealt_with])
     return [
         Due(message, lesson.label, brake.contradicts(result.verdict, lesson))
         for (message, lesson), result in zip(dealt_with, results, strict=True)
@@ -83,34 +87,40 @@ def _dated(run: Run, messages: list[Message], headers: dict[int, Header]) -> lis
     return dated if facts.dates_agree else messages
 
 
-def _circumstances(run: Run, message: Message, raw: bytes) -> moves.Circumstances:
+def _circumstances(
+    run: Run, message: Message, raw: bytes, known: str | None
+) -> moves.Circumstances:
     # Looking a sender up takes time, and nothing turns on it for old spam that has been read.
     in_junk = message.place.role == JUNK and not (message.backlog and message.flags & SEEN)
     return moves.Circumstances(
         run.clock,
         run.options.settle_days,
-        known=run.learner.label_of(message.identity),
-        protected=in_junk and _is_protected(run, raw),
+        known=known,
+        protected=in_junk and run.is_protected(raw),
         lacks_spam=in_junk and run.learner.lacking()[1] > 0,
         met_trained_model=run.state.facts.met_trained_model,
     )
 
 
-def _is_protected(run: Run, raw: bytes) -> bool:
-    if entry := SenderLists(run.learner.path).entry_for(raw):
-        return entry.list_name == ALLOW
-    return bool(senders.protection(correspondents.history(run.state, raw)))
+def _placed(run: Run, message: Message, before_row: int | None) -> Message:
+    """Give a message's new lesson its place among the ledger's rows."""
+    if not message.lesson:
+        return message
+    lesson = message.lesson._replace(after_row=run.state.facts.ledger_row, before_row=before_row)
+    return replace(message, lesson=lesson)
 
 
 def follow_changes(run: Run) -> list[Due]:
     """Follow each known message whose copies have changed."""
-    due = []
+    due, (last_row, _) = [], run.ledger.lessons.end()
     for changed in run.state.messages.changed():
         before, seen = _allowing_for_our_move(run, changed)
         after = replace(moves.follow(before, seen, run.clock), change=CopyChange.NONE)
+        if (lesson := after.lesson) and lesson != before.lesson:
+            if changed.change != CopyChange.NEW_ROLE:  # which the user has asked for just now
+                after = _placed(run, after, last_row)
+            due.append(Due(after, lesson.label, brake.reverses(before, lesson)))
         run.state.messages.save(after)
-        if after.lesson and after.lesson != before.lesson:
-            due.append(Due(after, after.lesson.label, brake.reverses(before, after.lesson)))
     return due
 
 
@@ -126,6 +136,16 @@ def apply_brake(run: Run, due: list[Due], recent: list[Reversal]) -> None:
         for message in held:
             run.state.messages.save(replace(message, stage=Stage.HELD))
         run.report(Event(EventKind.HELD, {"label": label, "lessons": len(held)}))
+
+
+def note_held_rescues(run: Run) -> None:
+    """Tell the ledger whose rescue is held, so that their mail is not filed meanwhile."""
+    held = run.state.messages.at(Stage.HELD)
+    senders = {
+        m.sender for m in held if m.sender and m.lesson and m.lesson.reason == Reason.RESCUED
+    }
+    if senders != run.ledger.senders.held_rescues(run.state.log.account):
+        run.ledger.senders.set_held_rescues(run.state.log.account, senders)
 
 
 def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.Sighting | None]:
@@ -144,15 +164,18 @@ def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.S
 
 def settle(run: Run) -> None:
     """Make a lesson of each place that nobody has objected to for long enough."""
-    patient = run.clock.now - run.options.settle_days * DAY
-    # A model without enough ham cannot wait for it.
-    eager = run.clock.now if run.state.facts.lacks_ham else patient
+    facts, days = run.state.facts, run.options.settle_days
+    patient = eager = run.clock.now - days * DAY
+    if facts.lacks_ham:  # a model without enough ham cannot wait for it
+        eager = run.clock.now
+    elif facts.ham_lessons < _ENOUGH_HAM and days == SETTLE_DAYS:
+        eager = run.clock.now - _WAIT_WITH_LITTLE_HAM
     for message in run.state.messages.settling_since(eager):
         seen, label = run.sighting(message), message.place.label
         is_in_place = seen and seen.place == message.place and seen.place.role in TEACHING
         if label == SPAM and _has_copy_in_inbox(run, message):  # perhaps rescued by copying
             continue
-        if is_in_place and (message.since <= patient or label != SPAM):
+        if is_in_place and (message.since <= patient or label == HAM):
             run.state.messages.save(
                 message.with_lesson(Lesson(label, Reason.SETTLED, certain=False))
             )

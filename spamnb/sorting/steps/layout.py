@@ -1,17 +1,19 @@
 """The account's folders in one run: their records, the user's choices, and their roles."""
 
 from collections.abc import Iterable, Set
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
-from spamnb.sorting import events, roles
+from spamnb.ledger.senders import key_of
+from spamnb.sorting import events, roles, saved
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.life import CopyChange
+from spamnb.sorting.options import DIGEST_DAYS, OFF, USUAL_UNSURE, Choices
 from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord
-from spamnb.sorting.traces import digest_of
 from spamnb.stores.folders import HAM, INBOX, JUNK, UNSURE, VIEW, role_by_name, speaks_of_spam
 from spamnb.text import printable
 
@@ -33,54 +35,135 @@ class Layout:
         self._run, self._state = run, run.state
         known = {record.digest: record for record in self._state.folders.all()}
         self.records: dict[Folder, FolderRecord] = {}
+        self.folders: dict[int, Folder] = {}
+        self._before: dict[Folder, FolderRecord] = {}
         for folder in folders:
-            digest = digest_of(folder.place)
-            record = known.pop(digest, None) or self._state.folders.add(digest)
-            if not record.role:  # the name was out of use, and what it once held says nothing
-                record.inferred = ""
-            record.name, self.records[folder] = printable(folder.name), record
-        self.folders = {record.id: folder for folder, record in self.records.items()}
+            self._pair(folder, known.pop(key_of(folder.place), None))
         self.gone = [record for record in known.values() if record.role]
-        self._before = {folder: replace(record) for folder, record in self.records.items()}
+        self._as_saved: Choices | None = None
+        self._unfound: set[str] = set()
         self.new_classes: list[str] = []
         """Those of the folders that were given to --file for the first time."""
 
+    def _pair(self, folder: Folder, record: FolderRecord | None) -> None:
+        record = record or self._state.folders.add(key_of(folder.place))
+        if not record.role:  # the name was out of use, and what it once held says nothing
+            record.inferred = ""
+        record.name, self.records[folder] = printable(folder.name), record
+        self.folders[record.id], self._before[folder] = folder, replace(record)
+
     def apply_choices(self) -> None:
-        """Remember the roles that the user gave, and the folders to file in."""
-        options, requests = self._run.options, self._run.requests
-        for name, role in options.access.choices.items():
-            if folder := self._find(name):
-                self._choose(folder, role)
-                if name == options.access.junk:
-                    self._state.facts.junk = self.records[folder].digest.hex()
-        dropped = list(map(self._find, requests.unfile))
+        """Give the folders the roles that the user chose: in accounts.toml, then in this run."""
+        run, facts = self._run, self._state.facts
+        if run.saved:
+            if facts.follows_saved:
+                self._drop_all_but(run.saved.choices)
+            self._apply(run.saved.choices, is_saved=True)
+            self._as_saved = self._state.choices()
+        access, requests = run.options.access, run.requests
+        for folder in filter(None, map(self._find, requests.unfile)):
+            self.records[folder].files_as = ""
+            facts.unsure = "" if self.records[folder].chosen == UNSURE else facts.unsure
+        given = Choices(access.junk, access.roles, requests.file, requests.unsure, requests.digest)
+        self._apply(given, is_saved=False)
+        facts.predates_unsure &= not (requests.unsure or facts.unsure)
+        if facts.unsure is None:  # a folder of that name may be meant for something else
+            usual = [self.records[each] for each in roles.matching(self.records, USUAL_UNSURE)]
+            is_free = len(usual) < 2 and not any(each.chosen or each.files_as for each in usual)
+            facts.unsure = USUAL_UNSURE if is_free else ""
+        self._choose_unsure_folder()
+
+    def _drop_all_but(self, choices: Choices) -> None:
+        """Take back the choices that have been deleted from accounts.toml."""
+
+        def named(names: Iterable[str]) -> set[Folder]:
+            return {folder for name in names for folder in roles.matching(self.records, name)}
+
+        filed_in, with_role = named(choices.file), named([*choices.roles, choices.junk or "\0"])
         for folder, record in self.records.items():
-            if folder in dropped:
-                record.files_as = ""
-            if record.role == UNSURE and (requests.unsure or folder in dropped):
-                self._choose(folder, VIEW)
+            record.files_as = record.files_as if folder in filed_in else ""
+            record.chosen = record.chosen if folder in with_role or record.chosen == UNSURE else ""
+        self._state.facts.digest_days = 0
+
+    def _apply(self, choices: Choices, is_saved: bool) -> None:
+        facts, find = self._state.facts, self._find_saved if is_saved else self._find
+        junk = {choices.junk: JUNK} if choices.junk else {}
+        for name, role in {**choices.roles, **junk}.items():
+            if folder := find(name):
+                self._choose(folder, role)
+                facts.junk = self.records[folder].digest.hex() if name in junk else facts.junk
+                facts.unsure = "" if folder in self._unsure_folders() else facts.unsure
         self._assign_roles()
-        for name in (*options.file, *requests.file):
-            if (folder := self._find(name, to_file_in=True)) and folder not in dropped:
+        for name in choices.file:
+            if folder := find(name, to_file_in=True):
                 self._file_in(folder)
-        if requests.unsure_folder and (
-            folder := self._find(requests.unsure_folder, to_file_in=True)
-        ):
-            self._choose(folder, UNSURE)
+        if choices.unsure:
+            facts.unsure = "" if choices.unsure == OFF else choices.unsure
+        if choices.digest:
+            facts.digest_days = DIGEST_DAYS[choices.digest]
         self._assign_roles()
 
-    def _find(self, name: str, to_file_in: bool = False) -> Folder | None:
-        """Find a folder. One that accounts.toml names may be of no use, and must stop nothing."""
-        try:
-            folder = roles.find(self.records, name)
-            if to_file_in:
-                roles.check_can_be_filed_in(folder, self.records[folder].role)
-        except SpamnbError:
-            if not self._run.options.name or name in self._run.requests.file:
-                raise
-            self._run.report(events.note(Topic.NO_SUCH_FOLDER, folder=name))
-            return None
+    def _unsure_folders(self) -> list[Folder]:
+        name = self._state.facts.unsure
+        return roles.matching(self.records, name) if name else []
+
+    @property
+    def lacks_unsure_folder(self) -> bool:
+        return bool(self._state.facts.unsure) and not self._unsure_folders()
+
+    def _choose_unsure_folder(self) -> None:
+        """A folder that is no longer the unsure one is ignored, since its mail was never sorted."""
+        wanted = self._unsure_folders()
+        for folder, record in self.records.items():
+            if record.chosen == UNSURE and folder not in wanted:
+                self._choose(folder, VIEW)
+        is_new = wanted and self.records[wanted[0]].chosen != UNSURE
+        if is_new and (found := self._find_saved(self._state.facts.unsure or "", to_file_in=True)):
+            self._choose(found, UNSURE)
+        self._assign_roles()
+
+    def add(self, folder: Folder) -> None:
+        """Take in the unsure folder, which has just been made."""
+        gone = [each for each in self._state.folders.all() if each.digest == key_of(folder.place)]
+        self._pair(folder, gone[0] if gone else None)
+        self.gone = [each for each in self.gone if each.id != self.records[folder].id]
+        self._assign_roles()
+        self._choose_unsure_folder()
+
+    def _find(self, name: str, to_file_in: bool = False) -> Folder:
+        folder = roles.find(self.records, name)
+        if to_file_in:
+            roles.check_can_be_filed_in(folder, self.records[folder].role)
         return folder
+
+    def _find_saved(self, name: str, to_file_in: bool = False) -> Folder | None:
+        """A folder that accounts.toml names may be of no use, and that must stop nothing."""
+        with suppress(SpamnbError):
+            return self._find(name, to_file_in)
+        self._unfound.add(name)
+        return None
+
+    def save_choices(self) -> None:
+        """Write to accounts.toml what this run was told, and the new names of renamed folders."""
+        run, facts = self._run, self._state.facts
+        known = {record.name for record in self._state.folders.all()}
+        for name in sorted(self._unfound - known):
+            run.report(events.note(Topic.NO_SUCH_FOLDER, folder=name))
+        if not run.saved or run.requests.dry_run:
+            facts.follows_saved = False
+            return
+        choices, old, kept = self._state.choices(), run.saved.choices, self._unfound - known
+        if choices == self._as_saved and facts.follows_saved:
+            return
+        unfound = Choices(
+            old.junk if old.junk in kept else None,
+            {name: role for name, role in old.roles.items() if name in kept},
+            tuple(name for name in old.file if name in kept),
+        )
+        facts.follows_saved = False  # while it cannot be written, the account's file remembers
+        with suppress(SpamnbError):
+            saved.save_choices(run.saved.name or "", unfound.plus(choices))
+            run.saved, facts.follows_saved = run.saved._replace(choices=unfound.plus(choices)), True
 
     def _choose(self, folder: Folder, role: str) -> None:
         if self.records[folder].chosen != role:
@@ -117,7 +200,19 @@ class Layout:
                 if new.record.id != old.record.id and old.record.role != INBOX:
                     new.record.inferred = _own_role(old.record)
                     new.record.files_as = new.record.files_as or old.record.files_as
+                    self._assign_roles()
+                    self._pass_choices_on(old.record, new.record)
         self._assign_roles()
+
+    def _pass_choices_on(self, old: FolderRecord, new: FolderRecord) -> None:
+        """Let the user's choice follow a folder to its new name, unless that is in Trash."""
+        facts = self._state.facts
+        if old.chosen and new.role == old.chosen:
+            new.chosen = old.chosen
+            facts.junk = new.digest.hex() if facts.junk == old.digest.hex() else facts.junk
+            facts.unsure = new.name if old.chosen == UNSURE else facts.unsure
+        if old.id not in self.folders:
+            self._state.folders.save(replace(old, role="", version="", chosen="", files_as=""))
 
     def ignore(self, folder: Folder) -> None:
         """Ignore a folder from now on, unless the user gives it a role."""

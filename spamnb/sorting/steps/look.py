@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+from spamnb.decision import correspondents
 from spamnb.errors import SpamnbError, reason
 from spamnb.mail.dates import arrival
-from spamnb.mail.headers import header_of
-from spamnb.sorting import correspondents, events, roles, traces
+from spamnb.mail.headers import Header, header_of
+from spamnb.sorting import events, roles, traces
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder, Summary
-from spamnb.sorting.accounts.failures import ServerBusy, TryLater
+from spamnb.sorting.accounts.failures import ServerBusy, TryLater, unless_refused
 from spamnb.sorting.events import Topic
 from spamnb.sorting.life import CopyChange, CopySeen, Message, Stage
 from spamnb.sorting.rules import sample
@@ -44,17 +45,24 @@ class Look:
         self.left_out = 0
         """How much old mail is left for later runs."""
         self.listed_at = 0.0
+        self.ledger_row = 0
+        """The ledger's last row just before that."""
         self.layout: Layout
+        self._sent: list[tuple[Header, float]] = []
 
     def list_folders(self) -> None:
         """Bring the remembered folders and copies up to date."""
         facts, is_new_run = self._state.facts, not self.listed_at
-        self.listed_at = time.monotonic()
+        self.listed_at, (self.ledger_row, _) = time.monotonic(), self.run.ledger.lessons.end()
         if is_first := facts.clock is None:
             facts.met_trained_model = not any(self.run.learner.lacking())
         self.run.advance_clock()
         self.layout = layout = Layout(self.run, self.account.folders())
         layout.apply_choices()
+        is_asked = is_first or (is_new_run and self.run.requests.unsure)
+        if is_asked and layout.lacks_unsure_folder and not self.run.requests.dry_run:
+            with unless_refused():  # sorting goes on, and each filing tries to make it again
+                layout.add(self.account.create_folder(facts.unsure or ""))
         lost = [self._lose(record) for record in layout.gone]
         for record in layout.gone:
             self._state.folders.save(replace(record, role="", version=""))
@@ -64,6 +72,7 @@ class Look:
         if lost:
             layout.follow_renames(lost, list(map(self._contents, renewed)))
         layout.note_new_roles()
+        layout.save_choices()
         facts.clock = self.run.clock
         self._state.commit()
         layout.report(everything=not facts.backlog_is_done or self.run.requests.dry_run)
@@ -173,15 +182,26 @@ class Look:
                 else:
                     self._recognise(waiting[found.copy], found)
         self.is_complete = not self.interruption
+        self._note_sent_mail()
+
+    def _note_sent_mail(self) -> None:
+        """Tell the ledger only now, so that it is not locked while a server is being read."""
+        senders = self.run.ledger.senders
+        login = self.account.name.partition("://")[2].rpartition("@")[0]
+        if "@" in login and (self._sent or not self._state.facts.backlog_is_done):
+            correspondents.note_own_address(senders, login)
+        while self._sent:
+            correspondents.note_sent(senders, *self._sent.pop())
+        self.run.ledger.commit()
 
     def _recognise(self, new: Unrecognised, summary: Summary) -> None:
         """Join a copy to the message with its fingerprint, or make a new message of it."""
         messages, header = self._state.messages, header_of(summary.header)
         fingerprint, clock = traces.fingerprint(summary, header), self.run.clock
         self.run.clock = clock.confirmed(summary.arrived)
-        sender, alike = correspondents.sender_digest(header), messages.with_fingerprint(fingerprint)
+        alike = messages.with_fingerprint(fingerprint)
         if new.message:
-            message = replace(messages.get(new.message), sender=sender, arrived=summary.arrived)
+            message = replace(messages.get(new.message), arrived=summary.arrived)
             messages.save(message)
         elif len(alike) == 1 and self._may_be_a_copy_of(new.copy, alike[0]):
             message = alike[0]
@@ -195,14 +215,13 @@ class Look:
                 flags=new.copy.flags,
                 arrived=summary.arrived,
                 backlog=new.backlog,
-                sender=sender,
             )
             message = messages.add(message.resting() if new.left_out else message)
         was_received = message.stage != Stage.LISTED and message.place.role in (INBOX, JUNK, HAM)
         if new.copy.place.role == SENT and not (new.message or was_received):
             is_new = new.change == CopyChange.ORDINARY and not new.backlog
             sent = clock.wall if is_new else min(summary.arrived, arrival(header), clock.wall)
-            correspondents.note_sent(self._state, header, sent)
+            self._sent.append((header, sent))
         messages.add_fingerprint(message.id, fingerprint)
         self._state.copies.recognise(new.copy, message.id)
 

@@ -4,10 +4,10 @@ import math
 from dataclasses import replace
 
 from spamnb.errors import SpamnbError, reason
-from spamnb.score.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Folder
-from spamnb.sorting.accounts.failures import ServerBusy, TryLater
+from spamnb.sorting.accounts.failures import ServerBusy, TryLater, unless_refused
 from spamnb.sorting.events import Topic
 from spamnb.sorting.life import CopyChange, Message, Stage
 from spamnb.sorting.steps.look import Look
@@ -18,7 +18,7 @@ class Mover:
     def __init__(self, look: Look) -> None:
         self._look, self._account, self._run = look, look.account, look.run
         self._state = look.run.state
-        self._made_junk: Folder | None = None
+        self._made: dict[str, Folder] = {}
         self.failed: dict[Copy, str] = {}
 
     def mark_unsure(self, messages: list[Message]) -> None:
@@ -71,15 +71,23 @@ class Mover:
             self._look.listed_at = -math.inf
 
     def _target(self, label: str) -> Folder | None:
-        """Find the folder for a class. If the account has no Junk, make one."""
-        found = self._look.layout.destination(label)
-        if found or label != SPAM:
+        """Find the folder for a class. If Junk or the unsure folder is missing, make it."""
+        layout = self._look.layout
+        if found := layout.destination(label):
             return found
-        if self._look.layout.has_default_junk():
+        if label == UNSURE and layout.lacks_unsure_folder:
+            with unless_refused():  # the mail then stays in the inbox
+                return self._make(self._state.facts.unsure or "")
+        if label != SPAM:
+            return None
+        if layout.has_default_junk():
             raise SpamnbError("no folder is left for spam; name one with --junk")
+        return self._make("Junk")
+
+    def _make(self, name: str) -> Folder:
         if self._run.requests.dry_run:
-            return Folder("Junk", "")
-        if not self._made_junk:
-            self._run.report(events.note(Topic.JUNK_MADE))
-            self._made_junk = self._account.create_folder("Junk")
-        return self._made_junk
+            return Folder(name, "")
+        if name not in self._made:
+            self._run.report(events.note(Topic.FOLDER_MADE, folder=name))
+            self._made[name] = self._account.create_folder(name)
+        return self._made[name]

@@ -53,6 +53,8 @@ class RunReport:
             report(events.note(Topic.CANNOT_LEARN))
         if look.interruption:
             return
+        if self._is_first and run.state.facts.unsure and not run.requests.unsure:
+            report(events.note(Topic.UNSURE_IS_ON, folder=run.state.facts.unsure))
         if self._is_first:
             settling = run.state.messages.at(Stage.SETTLING)
             if count := sum(each.backlog and each.place.role == JUNK for each in settling):

@@ -35,13 +35,13 @@ def ignore_spam_folders(run: Run, layout: Layout) -> None:
         if (label := label_as_found(each.place, each.flags, header_of(run.mail[each.id])))
     ]
     trial = Learner(run.learner.path, Settings(), jobs=1, dry=True)
-    (trial.teach if trial.exists else trial.train)(mails)
+    trial.rehearse(mails)
     has_verdicts = not any(trial.lacking())
     for folder, sample in samples.items():
         raws = [run.mail[each.id] for each in sample if each not in examples]
         spam = sum(
             (has_verdicts and result.probability > 0.5) or traces.filtered_as_spam(header_of(raw))
-            for raw, result in zip(raws, trial.judge(raws), strict=True)
+            for raw, result in zip(raws, trial.score(raws), strict=True)
         )
         if 2 * spam > len(raws):
             layout.ignore(folder)

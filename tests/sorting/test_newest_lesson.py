@@ -1,17 +1,18 @@
-"""The newest act on a message wins, whatever happens to the model in between."""
+"""The newest lesson on a message wins, whatever happens to the model in between."""
 
 import os
 import random
 import shutil
+import time
 from resource import RLIMIT_FSIZE, setrlimit
 
 import pytest
 
+from spamnb.errors import CannotSave
 from spamnb.frozen.identity import identity
-from spamnb.model.atomic import CannotSave
 from spamnb.model.model import Model
 from spamnb.sorting.state.file import read_state
-from tests.sorting.conftest import kinds, label_of, labels, lessons, only
+from tests.sorting.conftest import label_of, labels, lessons, only
 from tests.sorting.test_answers import logged, status
 from tests.sorting.test_mishaps import killed_at
 from tests.sorting.users import HAMS, SEEN, SPAMS, a_ham, a_spam
@@ -21,10 +22,12 @@ pytestmark = only("maildir")
 FOLDERS = "INBOX", "Junk", "Archive"
 
 
-class Acts:
-    """A user who teaches in every way at random, and a dictionary of the newest acts."""
+class Lessons:
+    """A user who teaches in every way at random, and a dictionary of the newest labels."""
 
-    def __init__(self, user, sort, cli, seed):
+    def __init__(self, user, sort, cli, seed, monkeypatch):
+        self.ahead, real_time = 0, time.time
+        monkeypatch.setattr("time.time", lambda: real_time() + self.ahead)
         self.user, self.sort, self.cli, self.dice = user, sort, cli, random.Random(seed)
         self.model = os.environ["SPAMNB_MODEL"]
         user.furnish()
@@ -37,7 +40,7 @@ class Acts:
         self.run()
         shutil.copy(self.model, self.model + ".backup")
 
-    def _act(self, raw, label, event):
+    def _teach(self, raw, label, event):
         for each in self.undoable.values():
             each[2] |= each[0] == raw
         if event and not self.is_replaced:
@@ -56,9 +59,10 @@ class Acts:
     def call(self):
         raw, label = self.dice.choice(list(self.where)), self.dice.choice(["ham", "spam", None])
         command = ["learn", f"--{label}"] if label else ["forget"]
+        known = self._log()
         assert self.cli(*command, stdin=raw).status == 0
         assert label_of(raw) == label
-        self._act(raw, label, self._log()[-1])
+        self._teach(raw, label, next(each for each in self._log() if each not in known))
         self.called.add(raw)
 
     def undo(self):
@@ -86,6 +90,9 @@ class Acts:
         shutil.copy(self.model + ".backup", self.model)
         self.is_replaced = True
 
+    def set_the_clock(self):
+        self.ahead = self.dice.choice([-9, 0, 9]) * 86_400
+
     def kill(self):
         known = self._log()
         killed_at(self.dice.randrange(8), self.user)
@@ -97,33 +104,36 @@ class Acts:
         events = [e for e in self._log() if e["event"] == "learned" and e["id"] not in known]
         for number, (raw, folder) in enumerate(self.where.items()):
             was, label = self.seen[raw], "spam" if folder == "Junk" else "ham"
-            if folder != was and (was, folder) != ("Archive", "INBOX") and raw not in self.called:
+            is_lesson = folder != was and (was, folder) != ("Archive", "INBOX")
+            # Beside a `learn` or `forget`, a move counts only if it agrees, or rescues good mail.
+            if is_lesson and (raw not in self.called or self.newest[raw] in ("spam", label)):
                 own = [each for each in events if each["sender"] == f"s{number}@example.net"]
                 assert self.is_replaced or len(own) == (label != self.newest[raw])
-                self._act(raw, label, own and own[0])
+                self._teach(raw, label, own and own[0])
         self.seen, self.called, self.is_replaced = dict(self.where), set(), False
         taught = labels()
         assert {raw: taught.get(identity(raw)) for raw in self.where} == self.newest
 
 
 WEIGHTS = {
-    Acts.move: 6,
-    Acts.call: 4,
-    Acts.undo: 2,
-    Acts.train: 1,
-    Acts.restore: 1,
-    Acts.copy_back: 0.5,
-    Acts.kill: 1,
-    Acts.run: 4,
+    Lessons.move: 6,
+    Lessons.call: 4,
+    Lessons.undo: 2,
+    Lessons.train: 1,
+    Lessons.restore: 1,
+    Lessons.copy_back: 0.5,
+    Lessons.kill: 1,
+    Lessons.set_the_clock: 1,
+    Lessons.run: 4,
 }
 
 
 @pytest.mark.parametrize("seed", [3, 7, 11])
-def test_any_order_of_acts_leaves_the_newest(user, sort, cli, seed):
-    acts = Acts(user, sort, cli, seed)
-    for act in acts.dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=40):
-        act(acts)
-    acts.run()
+def test_any_order_of_lessons_leaves_the_newest(user, sort, cli, seed, monkeypatch):
+    life = Lessons(user, sort, cli, seed, monkeypatch)
+    for step in life.dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=40):
+        step(life)
+    life.run()
 
 
 def test_a_forget_and_a_rescue_outlast_a_deleted_model(user, sort, cli, settled_in):
@@ -132,7 +142,6 @@ def test_a_forget_and_a_rescue_outlast_a_deleted_model(user, sort, cli, settled_
     sort()
     before = labels()
     os.unlink(os.environ["SPAMNB_MODEL"])
-    shutil.rmtree(os.environ["SPAMNB_MODEL"] + ".lessons")
     sort()
     assert (labels(), label_of(SPAMS[0]), label_of(HAMS[0])) == (before, "ham", None)
 
@@ -145,9 +154,20 @@ def test_a_move_that_a_hook_has_already_taught_still_counts(user, sort, cli, set
     assert (lessons(sort()), status(cli)["missed"]) == ([], 1)
 
 
+@pytest.mark.parametrize("rescued", [True, False])
+def test_where_the_order_is_unknown_good_mail_wins_and_the_log_says_so(
+    user, sort, cli, settled_in, rescued
+):
+    raw, *move = (SPAMS[0], "Junk", "INBOX") if rescued else (HAMS[0], "Archive", "Junk")
+    cli("learn", "--spam" if rescued else "--ham", stdin=raw)
+    user.move(raw, *move)
+    sort()
+    assert (label_of(raw), "good mail wins" in cli("log").out) == ("ham", True)
+
+
 def test_a_move_outlasts_a_lesson_from_a_clock_that_was_ahead(user, sort, cli, settled_in):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("spamnb.teaching.folder.LessonFolder.next_time", lambda _: 4e9)
+        patch.setattr("time.time", lambda: 4e9)
         cli("learn", "--ham", stdin=SPAMS[0])
     sort()
     user.move(SPAMS[0], "Junk", "Archive")
@@ -207,7 +227,7 @@ def test_a_full_disk_stops_learning_but_not_filing(user, sort, cli, settled_in):
         ran = cli("sort", user.root)
     assert (ran.status, "No space" in ran.err, user.where(spam)) == (3, True, ["Junk"])
     assert (status(cli)["state"], logged(cli, "learned")) == ("failing", [])
-    assert (kinds(sort()), label_of(HAMS[0])) == (["learned"], "spam")
+    assert (sort(), label_of(HAMS[0]), len(logged(cli, "learned"))) == ([], "spam", 1)
     assert status(cli)["state"] == "sorting"
 
 

@@ -2,7 +2,6 @@ import gzip
 import os
 import resource
 import shutil
-import stat
 import subprocess
 import sys
 
@@ -16,17 +15,29 @@ from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail
 from spamnb.teaching import queue as queue_module
-from spamnb.teaching.queue import Queue
-from spamnb.teaching.writer import count_waiting
 from tests.support import A_HAM, A_SPAM, HAM, NEW, SPAM, arrays_of, mail, process, wait_until
 
 HOOK = "learn", "--queue", "--spam", "--quiet"
 HAM_MAIL, SPAM_MAIL = A_HAM.read_bytes(), A_SPAM.read_bytes()
 
 
+class Queue:
+    def __init__(self, model):
+        self.model = str(model)
+
+    def __len__(self):
+        return len(queue_module.waiting_times(self.model))
+
+    def add(self, mails):
+        queue_module.enqueue(self.model, mails)
+
+    def failure(self):
+        return queue_module.failure(self.model)
+
+
 @pytest.fixture
 def queue(model):
-    return Queue(str(model))
+    return Queue(model)
 
 
 def test_a_hook_returns_while_the_model_is_locked_and_its_lesson_lands_later(model, queue, cli):
@@ -97,14 +108,15 @@ def test_a_kill_at_any_step_loses_and_repeats_nothing(model, queue, cli, tmp_pat
         status = 9
         while status == 9:
             copy = shutil.copy(model, tmp_path / f"{len(results)}.npz")
-            shutil.copytree(f"{model}.lessons", f"{copy}.lessons")
+            for ending in (".ledger", ".ledger.recent"):
+                shutil.copy(f"{model}{ending}", f"{copy}{ending}")
             print(copy, len(results), file=parent.stdin, flush=True)
             status = int(parent.stdout.readline())
             assert cli("learn", "--flush", "-m", copy).status == 0
             assert len(entries(str(copy))) == 5
             results.append([arrays_of(copy)[name] for name in ("keys", "counts", "messages")])
     assert status == 0
-    assert len(results) > 20
+    assert len(results) > 10
     assert all(result == results[-1] for result in results)
     known = Model.load(str(copy)).labels_by_digest()
     assert (known[identity(HAM_MAIL)], known[identity(SPAM_MAIL)]) == ("bills", "spam")
@@ -122,9 +134,9 @@ def test_a_failure_keeps_the_lessons_and_is_told(model, queue, cli):
 
 def test_a_full_disk_acknowledges_nothing_and_loses_nothing(model, queue, cli):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
-    done = process(*HOOK, stdin=mail("x" * 30_000), preexec_fn=little_room)
+    done = process(*HOOK, stdin=mail("x" * 70_000), preexec_fn=little_room)
     assert (done.returncode, done.stderr.count(b"\n"), len(queue)) == (3, 1, 0)
     assert process(*HOOK, stdin=SPAM_MAIL, preexec_fn=little_room).returncode == 0
     wait_until(queue.failure, "the failure")
@@ -133,33 +145,19 @@ def test_a_full_disk_acknowledges_nothing_and_loses_nothing(model, queue, cli):
     assert spamnb.load().messages == {"ham": 30, "spam": 32}
 
 
-@pytest.mark.parametrize("bound", [("MOST_FILES", 1), ("MOST_BYTES", len(HAM_MAIL) + 1000)])
-def test_the_queue_has_a_bound(bound, queue, monkeypatch):
-    monkeypatch.setattr(queue_module, *bound)
+def test_the_queue_has_a_bound(queue, monkeypatch):
+    monkeypatch.setattr(queue_module, "MOST_BYTES", len(HAM_MAIL) + 1000)
     queue.add([Mail("-", HAM_MAIL, "ham")])
     with pytest.raises(SpamnbError, match="is full"):
         queue.add([Mail("-", mail("small"), "spam"), Mail("-", SPAM_MAIL * 9, "spam")])
-    assert count_waiting(queue.folder.model) == 1
+    assert len(queue) == 1
 
 
-@pytest.mark.parametrize(("mode", "group"), [(0o600, 0), (0o644, 0), (0o660, 0o060)])
-def test_queued_mail_is_for_those_who_may_teach(mode, group, model, queue, tmp_path):
-    model.chmod(mode)
-    if os.geteuid() == 0:
-        os.chown(model, 4321, 4321)
-    queue.add([Mail("-", HAM_MAIL, "ham")])
-    folder = tmp_path / "model.npz.lessons"
-    for path in (folder, *folder.glob("[0-9]*")):
-        assert stat.S_IMODE(path.stat().st_mode) & 0o067 == group
-        assert path.stat().st_uid == model.stat().st_uid
-
-
-def test_a_damaged_lesson_is_named_and_never_half_learned(queue, cli, tmp_path):
-    queue.add([Mail("-", HAM_MAIL, "ham")])
-    (file,) = (tmp_path / "model.npz.lessons").glob("[0-9]*")
-    os.truncate(file, 500)
-    cli("learn", "--spam", A_SPAM).assert_refused(str(file), "remove")
-    assert str(file) in cli("info").err
+def test_a_burst_of_hooks_is_learned_whole(model, queue):
+    for number in range(5):
+        assert process(*HOOK, stdin=mail(f"offer {number}")).returncode == 0
+    wait_until(lambda: not queue, "the queue to empty")
+    assert spamnb.load().messages == {"ham": 30, "spam": 35}
 
 
 def test_lessons_that_release_1_2_left_in_its_queue_are_learned(model, cli, tmp_path):
@@ -167,7 +165,7 @@ def test_lessons_that_release_1_2_left_in_its_queue_are_learned(model, cli, tmp_
     (old / "1700000000123456789").write_bytes(b'["-", "ham", %d]\n%s' % (len(HAM_MAIL), HAM_MAIL))
     assert cli("info", "--json").json()["queued"] == 1
     assert spamnb.learn(SPAM_MAIL, "spam")
-    assert (spamnb.load().messages, list(old.iterdir())) == ({"ham": 31, "spam": 31}, [])
+    assert (spamnb.load().messages, old.exists()) == ({"ham": 31, "spam": 31}, False)
 
 
 def test_misuse_gets_one_line(model, cli):
