@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import spamnb
+from spamnb.classifying.deliveries import stamped
 from spamnb.frozen.identity import identity
 from spamnb.history.record import DAY
 from spamnb.ledger.file import read_ledger
@@ -66,7 +67,7 @@ def test_old_words_expire_with_only_deliveries(cli, tmp_path, monkeypatch, saved
     assert has_words()
     for day in (40, 41, 42):
         set_clock(monkeypatch, saved_at + day * DAY)
-        spamnb.classifying.deliveries.stamped(mail("hello"))
+        stamped(mail("hello"))
     assert not has_words()
     cli("learn", "--flush")
     assert label_of(QUEUED) == "spam"
