@@ -72,7 +72,7 @@ class Session(Reader):
         """Read up to the end of the next message. None if the sender gives it up."""
         self._deadline = time.monotonic() + _IDLE_SECONDS
         self._copies, self.refusal, recipients = list[bytes](), None, set[bytes]()
-        self._macros[b"{auth_authen}"] = b""
+        self._macros[b"{auth_authen}"] = self._checks = b""
         while True:
             command, data = self._packet()
             if command in (ABORT, NEW_CLIENT):
@@ -129,11 +129,23 @@ class Session(Reader):
             data = b"%s: %s\r\n" % (name, value.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
             if _OUR_FIELD.fullmatch(name) and len(self._copies) < _MOST_REMOVED:
                 self._copies.append(name.lower())
+            if not message.size and len(self._checks) < 5000 and self._is_our_check(data):
+                self._checks, data = self._checks + data, b""
         try:
             if not self.refusal:
                 message.add(b"\r\n" if command == END_OF_HEADER else data)
         except Refusal as refusal:
             self.refusal = refusal
+
+    def _is_our_check(self, field: bytes) -> bool:
+        """Say whether a field at the top is one that will be stored above Postfix's Received.
+
+        A sender could have written it, so an SPF pass, which names no server, is left below.
+        """
+        ours = b"Authentication-Results: %s;" % self._macros[b"j"]
+        return field.startswith(ours) or bool(
+            re.match(rb"(?i)received-spf: (?:none|neutral|softfail|fail)", field)
+        )
 
     def _request(self, recipient: bytes) -> Request:
         """Describe the message that has just ended. `recipient` is empty if it has several."""
@@ -143,7 +155,7 @@ class Session(Reader):
         if is_local or macros[b"{auth_authen}"] or macros[b"{daemon_name}"] == b"ORIGINATING":
             self._copies, self.refusal = [], Refusal(NO_PERMISSION, "Sent by one of our users")
         user = recipient.decode(errors="surrogateescape").lower()
-        trace = self._trace(client, recipient) if client else b""
+        trace = self._trace(client, recipient) if client else self._checks
         return Request(VERB, (0, 0), {"user": user}, trace)
 
     def _trace(self, client: bytes, recipient: bytes) -> bytes:
@@ -158,7 +170,7 @@ class Session(Reader):
         lines = [
             b"Return-Path: <%s>" % _address(self._said.get(MAIL, b"")),
             recipient and b"X-Original-To: " + recipient,
-            b"Received: from %s (%s [%s])" % (helo, name, address),
+            self._checks + b"Received: from %s (%s [%s])" % (helo, name, address),
             b"\tby %s (Postfix) with %s id %s" % (self._macros[b"j"], protocol, self._macros[b"i"]),
             b"\t%s; %s" % (recipient and b"for <%s>" % recipient, formatdate(None, True).encode()),
         ]
