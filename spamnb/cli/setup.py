@@ -1,6 +1,7 @@
 """The `setup` command."""
 
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import click
 
 from spamnb.cli import accounts, common
 from spamnb.cli.output import ERROR, echo, warn
-from spamnb.delivery import check, per_user, recipes
+from spamnb.delivery import check, dovecot, per_user, postfix, recipes
 from spamnb.delivery.site import VERSIONS, Site, survey
 from spamnb.errors import SpamnbError
 from spamnb.model.corrections import starter
@@ -19,7 +20,9 @@ from spamnb.sorting.accounts.access import Access
 
 
 @click.command()
-@click.argument("agent", type=click.Choice([*recipes.AGENTS, "sort", "starter"]))
+@click.argument(
+    "agent", type=click.Choice(["procmail", "maildrop", "dovecot", "postfix", "sort", "starter"])
+)
 @click.argument("account", required=False, type=common.ANY_PATH)
 @click.option(
     "--junk",
@@ -92,7 +95,9 @@ def setup(
         return _print(accounts.service(_program(), model, account, launchd))
     if launchd or any(account._replace(junk=None)):
         raise click.UsageError("An account and its options go only with `setup sort`.")
-    recipes.refuse_control_characters(*_program(), path, junk or "", maildirs or "")
+    for each in (*_program(), path, junk or "", maildirs or ""):
+        if re.search(r"[\x00-\x1f\x7f]", each):
+            raise SpamnbError(f"no recipe can hold the control character in {each}; rename it")
     site = survey(dovecot_version) if agent == "dovecot" else None
     if maildirs:
         # Users can read their starter, so the caller's own model is never handed out unasked.
@@ -101,8 +106,12 @@ def setup(
         raise click.UsageError("Postfix only marks spam; give --junk to the agent that files it.")
     if checking:
         return _report(*check.check(agent, _program(), path, junk, site))
-    classes = [] if agent == "postfix" else _extra_classes(path)
-    return _print(recipes.recipe(agent, _program(), path, classes, junk, site))
+    if agent == "postfix":
+        return _print(postfix.recipe(_program(), path))
+    if site:
+        folders = recipes.beside(junk or "Junk", _extra_classes(path))
+        return _print(dovecot.recipe(_program(), path, junk or "Junk", site, folders))
+    return _print(recipes.recipe(agent, _program(), path, _extra_classes(path), junk))
 
 
 def _for_each_user(

@@ -35,17 +35,13 @@ _UNREAD = """\
 # lists, take the next free numbers, and keep your own bin_dir, putting the spamnb script in it.
 """
 
+_PLUGINS = {"lda": "sieve", "lmtp": "sieve", "imap": "imap_sieve"}
+_LOAD_PLUGIN = {
+    "2.3": "protocol {} {{\n  mail_plugins = $mail_plugins {}\n}}\n",
+    "2.4": "protocol {} {{\n  mail_plugins {{\n    {} = yes\n  }}\n}}\n",
+}
 _SETTINGS = {
     "2.3": """\
-protocol lda {{
-  mail_plugins = $mail_plugins sieve
-}}
-protocol lmtp {{
-  mail_plugins = $mail_plugins sieve
-}}
-protocol imap {{
-  mail_plugins = $mail_plugins imap_sieve
-}}
 plugin {{
   sieve_plugins = {plugins}
   sieve_global_extensions = {extensions}
@@ -67,21 +63,6 @@ plugin {{
 }}
 """,
     "2.4": """\
-protocol lda {{
-  mail_plugins {{
-    sieve = yes
-  }}
-}}
-protocol lmtp {{
-  mail_plugins {{
-    sieve = yes
-  }}
-}}
-protocol imap {{
-  mail_plugins {{
-    imap_sieve = yes
-  }}
-}}
 sieve_plugins {{
   sieve_imapsieve = yes
   sieve_extprograms = yes
@@ -156,6 +137,7 @@ def recipe(
         _OPENING.format(
             version=site.version, wrappers=shlex.join(wrappers), folder=folder, unread=unread
         ),
+        *(_LOAD_PLUGIN[site.version].format(*each) for each in _PLUGINS.items()),
         _SETTINGS[site.version].format(
             folder=folder,
             junk=quote(junk, '"'),

@@ -115,11 +115,18 @@ def recipe(
 
 def _make_junk(name: str) -> str:
     """Word the lines that create a folder in the usual layout, unless it exists in the other."""
+    return _MAKE_JUNK.format(dotted=shlex.quote(dotted(name)), plain=shlex.quote(_on_disk(name)))
+
+
+def dotted(name: str) -> str:
+    """Give a folder's name as it is in the usual layout: Lists/Spam is .Lists.Spam."""
+    return "." + _on_disk(name).replace("/", ".")
+
+
+def _on_disk(name: str) -> str:
     from imapclient import imap_utf7  # here, or every command would wait for the import
 
-    on_disk = imap_utf7.encode(name).decode()
-    dotted = "." + on_disk.replace("/", ".")
-    return _MAKE_JUNK.format(dotted=shlex.quote(dotted), plain=shlex.quote(on_disk))
+    return str(imap_utf7.encode(name), "ascii")
 
 
 def maildirs(pattern: str) -> list[str]:

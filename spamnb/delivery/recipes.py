@@ -1,21 +1,18 @@
-"""The configurations that `spamnb setup` prints."""
+"""The rules for procmail and maildrop."""
 
 import os
-import re
 import shlex
 from collections.abc import Sequence
 from itertools import starmap
 
-from spamnb.delivery import dovecot, postfix
+from spamnb.delivery import per_user
 from spamnb.delivery.quoting import quote
-from spamnb.delivery.site import Site
-from spamnb.errors import SpamnbError
 from spamnb.score.verdict import SPAM
-from spamnb.sorting import services
+from spamnb.sorting import saved, services
 from spamnb.stores.folders import JUNK, role_by_name
 from spamnb.stores.maildir import is_maildir
 
-AGENTS = ("procmail", "maildrop", "dovecot", "postfix")
+_DOUBTFUL = "unsure; probability=[0-9.]+; doubtful=yes"
 # formail and reformail would also rewrite line ends and `From ` lines.
 _ADD_LABEL = r"sed '1,2s/^X-Spamnb: unsure;[[:print:]]*\(.*\)/&\nX-Label: unsure\1/'"
 
@@ -24,7 +21,7 @@ _PROCMAIL = """\
 #
 {teaching}
 SHELL=/bin/sh
-
+{default}
 # With the w flag, a failure leaves the mail as it was, to be delivered unfiltered.
 :0fw
 | {filter}
@@ -40,9 +37,15 @@ SHELL=/bin/sh
   | {label}
 }}
 """
+_PROCMAIL_DEFAULT = """
+# Good mail goes to your Maildir, and not to the system's mbox, unless you set DEFAULT yourself.
+:0
+* DEFAULT ?? ^^(/var/(spool/)?mail/.*[^/])?^^
+{{ DEFAULT={inbox} }}
+"""
 _PROCMAIL_RULE = """\
   :0{lock}
-  * ^^(From .*$)?X-Spamnb: {verdict};
+  * ^^(From .*$)?X-Spamnb: {verdict}
   {folder}
 
 """
@@ -52,7 +55,7 @@ _MAILDROP = """\
 #
 {teaching}
 SHELL=/bin/sh
-
+{default}
 # Inside exception, a failure leaves the mail as it was, to be delivered unfiltered.
 exception {{
   xfilter {filter}
@@ -65,8 +68,13 @@ exception {{
   }}
 }}
 """
+_MAILDROP_DEFAULT = """
+# Good mail goes to your Maildir, and not to the system's mbox, unless you set DEFAULT yourself.
+if ($DEFAULT =~ /^\\/var\\/(spool\\/)?mail\\/.*[^\\/]$/)
+  DEFAULT={inbox}
+"""
 _MAILDROP_RULE = """\
-  if (/^X-Spamnb: {verdict};/)
+  if (/^X-Spamnb: {verdict}/)
   {{{create}
     to {folder}
   }}
@@ -93,50 +101,39 @@ def filter_command(program: list[str], model: str) -> str:
     return shlex.join([*program, "filter", "--model", model])
 
 
-def refuse_control_characters(*paths: str) -> None:
-    for path in paths:
-        if re.search(r"[\x00-\x1f\x7f]", path):
-            raise SpamnbError(
-                f"{path} has a control character, which no recipe can hold; rename it"
-            )
-
-
 def recipe(
-    agent: str,
-    program: list[str],
-    model: str,
-    classes: Sequence[str],
-    junk: str | None,
-    site: Site | None,
+    agent: str, program: list[str], model: str, classes: Sequence[str], junk: str | None
 ) -> str:
-    """Word an agent's configuration. `classes` are the extra ones; `site` is for Dovecot alone."""
-    if site:
-        junk = junk or "Junk"
-        return dovecot.recipe(program, model, junk, site, _beside(junk, classes))
-    if agent == "postfix":
-        return postfix.recipe(program, model)
+    """Word the rules for procmail or maildrop. `classes` are the model's extra ones."""
     maildir = os.path.expanduser("~/Maildir")
     junk = os.path.expanduser(junk or (f"{maildir}/.Junk/" if os.path.isdir(maildir) else "Junk"))
-    folders, command = {SPAM: junk, **_beside(junk, classes)}, filter_command(program, model)
-    if agent == "procmail":
-        form, rule, label = _PROCMAIL, _procmail_rule, _ADD_LABEL
-    else:
-        form, rule, label, command = _MAILDROP, _maildrop_rule, quote(_ADD_LABEL), quote(command)
-    rules, teaching = "".join(starmap(rule, folders.items())), _teaching(program, model, junk)
-    return form.format(teaching=teaching, filter=command, rules=rules, label=label)
-
-
-def _teaching(program: list[str], model: str, junk: str) -> str:
-    """Word the comment that says how the filter learns: by a cron line, if `sort` can serve."""
     parent, name = os.path.split(junk.rstrip("/"))
     # A relative path starts at the home folder, and a bare name at the user's usual Maildir.
     account = os.path.join(os.path.expanduser("~"), parent or "Maildir")
-    has_inbox = any(is_maildir(os.path.join(account, inbox)) for inbox in ("", "INBOX", "Inbox"))
-    if not (junk.endswith("/") and (has_inbox or name.startswith("."))):
-        return _WITHOUT_SORT
+    inboxes = (os.path.join(account, each, "") for each in ("", "INBOX", "Inbox"))
+    inbox = next(filter(is_maildir, inboxes), None) if junk.endswith("/") else None
+    can_sort = inbox or (junk.endswith("/") and name.startswith("."))
+    folders = {f"{key};": each for key, each in {SPAM: junk, **beside(junk, classes)}.items()}
+    if unsure := saved.unsure_folder(account, model):
+        unsure = per_user.dotted(unsure) if name.startswith(".") else unsure
+        folders[_DOUBTFUL] = os.path.join(parent, unsure) + "/" * junk.endswith("/")
+    teaching = _teaching(program, model, account, name) if can_sort else _WITHOUT_SORT
+    command, label = filter_command(program, model), _ADD_LABEL
+    if agent == "procmail":
+        form, rule = _PROCMAIL, _procmail_rule
+        default = _PROCMAIL_DEFAULT.format(inbox=shlex.quote(inbox)) if inbox else ""
+    else:
+        form, rule, label, command = _MAILDROP, _maildrop_rule, quote(label), quote(command)
+        default = _MAILDROP_DEFAULT.format(inbox=quote(inbox)) if inbox else ""
+    rules = "".join(starmap(rule, folders.items()))
+    return form.format(teaching=teaching, default=default, filter=command, rules=rules, label=label)
+
+
+def _teaching(program: list[str], model: str, account: str, junk: str) -> str:
+    """Word the comment with the cron line. `junk` is the name of that folder in the account."""
     command, make_junk = [*program, "sort", account, "--model", model], ""
-    if role_by_name(name.rpartition(".")[2]) != JUNK:  # `sort` must be told, and must find it
-        folder = os.path.realpath(os.path.join(account, name))
+    if role_by_name(junk.rpartition(".")[2]) != JUNK:  # `sort` must be told, and must find it
+        folder = os.path.realpath(os.path.join(account, junk))
         command += ["--junk", folder]
         make_junk = _make_maildir(folder + "/") + " && "
     cron = services.cron_command(command, {}, os.path.expanduser("~/.local/state/spamnb/sort.log"))
@@ -147,7 +144,7 @@ def _make_maildir(folder: str) -> str:
     return shlex.join(["mkdir", "-p", "--", *(folder + name for name in ("cur", "new", "tmp"))])
 
 
-def _beside(junk: str, classes: Sequence[str]) -> dict[str, str]:
+def beside(junk: str, classes: Sequence[str]) -> dict[str, str]:
     """Name a folder for each class in the style of the Junk folder: .Junk/ gives .Receipts/."""
     parent, slash, name = junk.rstrip("/").rpartition("/")
     prefix = next(each for each in (".INBOX.", "INBOX.", ".", "") if name.startswith(each))

@@ -22,11 +22,10 @@ def stamped(classifier, raw):
     return classifier.filter(raw).rstrip().replace(b"\nX-Unheard", b"\nX-Label: unsure\nX-Unheard")
 
 
-def deliver(agent, recipe, home, *messages):
+def deliver(agent, recipe, home, *messages, default=None):
     rules = home / "rules"
-    rules.write_bytes(
-        f'HOME="{home}"\nMAILDIR="{home}"\nDEFAULT="{home}/Maildir/"\n'.encode() + recipe
-    )
+    default = default or f"{home}/Maildir/"
+    rules.write_bytes(f'HOME="{home}"\nMAILDIR="{home}"\nDEFAULT="{default}"\n'.encode() + recipe)
     rules.chmod(0o600)
     for raw in messages:
         command = [program(agent), *["-m"] * (agent == "procmail"), rules]
@@ -66,6 +65,46 @@ def test_good_mail_that_quotes_our_header_stays_in_the_inbox(agent, model, inbox
     model.unlink()
     deliver(agent, recipe, tmp_path, crlf, quoted + HAM_MAIL)
     assert len(stored(inbox)) == 4
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+def test_good_mail_goes_to_the_maildir_unless_the_user_names_a_place(agent, model, inbox, tmp_path):
+    recipe, other = process("setup", agent).stdout, mailbox.Maildir(tmp_path / "other")
+    deliver(agent, recipe, tmp_path, HAM_MAIL, default="/var/mail/no/such/mbox")
+    deliver(agent, recipe, tmp_path, HAM_MAIL, default=f"{tmp_path}/other/")
+    assert (len(stored(inbox)), len(other)) == (1, 1)
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+@pytest.mark.parametrize(
+    ("setting", "folder"), [(None, ".Unsure"), ("Später/Maybe", ".Sp&AOQ-ter.Maybe"), ("off", "")]
+)
+def test_doubtful_mail_goes_where_sort_puts_it(agent, setting, folder, model, inbox, tmp_path, cli):
+    if setting:
+        mailbox.Maildir(inbox / ".Junk")
+        assert cli("sort", inbox, "--unsure", setting).status == 0
+    recipe = process("setup", agent).stdout.replace(b" filter ", b" filter --spam-cutoff 1 ")
+    deliver(agent, recipe, tmp_path, SPAM_MAIL)
+    (filed,) = stored(inbox / folder)
+    assert re.match(rb"X-Spamnb: unsure; probability=[\d.]+; doubtful=yes", filed)
+
+
+@pytest.mark.parametrize("agent", ["procmail", "maildrop"])
+def test_the_manuals_recipes_tag_spam_and_mark_it_as_read(agent, model, inbox, tmp_path):
+    blocks = re.findall(r"(?s)```(\w*)\n(.*?)```", (ROOT / "docs/delivery.md").read_text())
+    (tag,) = (text for kind, text in blocks if kind == agent and "[SPAM]" in text)
+    before, flag = {"procmail": ("  :0\n", ""), "maildrop": ("    to ", 'FLAGS="S"\n')}[agent]
+    recipe = process("setup", agent).stdout.decode().replace(before, tag + flag + before, 1)
+    quoting = SPAM_MAIL + b"Subject: in the body\n"
+    deliver(agent, recipe.encode(), tmp_path, HAM_MAIL, quoting.replace(b"\n", b"\r\n"))
+    for line in (text for kind, text in blocks if kind == "crontab" and agent == "procmail"):
+        subprocess.run(line.split(" ", 5)[5], shell=True, env={"HOME": str(tmp_path)}, check=True)
+    (filed,) = inbox.glob(".Junk/cur/*:2,S")
+    assert filed.read_bytes().count(b"Subject: [SPAM] ") == 1
+    assert b"[SPAM]" not in stored(inbox)[0]
+    for raw in (quoting, filed.read_bytes()):
+        spamnb.learn(raw, "spam", model)
+    assert spamnb.load(model).messages["spam"] == 31
 
 
 @pytest.mark.parametrize("agent", ["procmail", "maildrop"])
