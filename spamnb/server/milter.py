@@ -142,10 +142,15 @@ class Session(Reader):
 
         A sender could have written it, so an SPF pass, which names no server, is left below.
         """
-        ours = b"Authentication-Results: %s;" % self._macros[b"j"]
-        return field.startswith(ours) or bool(
-            re.match(rb"(?i)received-spf: (?:none|neutral|softfail|fail)", field)
-        )
+        if re.match(rb"(?i)received-spf: (?:none|neutral|softfail|fail)", field):
+            return b"client-ip=%s;" % self._client()[1] in field  # not a forwarder's own check
+        return field.startswith(b"Authentication-Results: %s;" % self._macros[b"j"])
+
+    def _client(self) -> tuple[bytes, bytes]:
+        """Give the sending host's name and address."""
+        name, _, rest = self._said.get(CONNECT, b"").partition(b"\0")
+        address = rest[3:].rstrip(b"\0").removeprefix(b"IPv6:")  # after the family and the port
+        return b"unknown" if name.startswith(b"[") else name, address
 
     def _request(self, recipient: bytes) -> Request:
         """Describe the message that has just ended. `recipient` is empty if it has several."""
@@ -155,14 +160,12 @@ class Session(Reader):
         if is_local or macros[b"{auth_authen}"] or macros[b"{daemon_name}"] == b"ORIGINATING":
             self._copies, self.refusal = [], Refusal(NO_PERMISSION, "Sent by one of our users")
         user = recipient.decode(errors="surrogateescape").lower()
-        trace = self._trace(client, recipient) if client else self._checks
+        trace = self._trace(recipient) if client else self._checks
         return Request(VERB, (0, 0), {"user": user}, trace)
 
-    def _trace(self, client: bytes, recipient: bytes) -> bytes:
+    def _trace(self, recipient: bytes) -> bytes:
         """Make up the fields that Postfix stores a message with, but shows to no milter."""
-        name, _, rest = client.partition(b"\0")
-        name = b"unknown" if name.startswith(b"[") else name
-        address = rest[3:].rstrip(b"\0").removeprefix(b"IPv6:")  # after the family and the port
+        name, address = self._client()
         address = b"IPv6:" + address if b":" in address else address
         # As in Postfix, a sender cannot write clauses of their own into the field.
         helo = re.sub(rb'[^!-~]|[<>()\\";@]', b"?", self._said.get(HELO, name).rstrip(b"\0"))

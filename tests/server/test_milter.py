@@ -120,6 +120,21 @@ def test_a_sender_cannot_write_their_own_hop():
     assert b"from a??localhost?[127.0.0.1]??by?b???X-Original-To:?c (out.example" in found.trace
 
 
+@pytest.mark.parametrize(
+    ("field", "is_ours"),
+    [
+        (b"Authentication-Results: mx.example.org; dkim=none", True),
+        (b"Authentication-Results: mx.example.net; dkim=pass", False),
+        (b"Received-SPF: Fail (mailfrom) identity=mailfrom; client-ip=192.0.2.1; helo=a", True),
+        (b"Received-SPF: Fail (mailfrom) identity=mailfrom; client-ip=192.0.2.10; helo=a", False),
+        (b"Received-SPF: Pass (mailfrom) identity=mailfrom; client-ip=192.0.2.1; helo=a", False),
+    ],
+)
+def test_only_the_sites_own_checks_stand_above_the_hop(field, is_ours):
+    (found,) = requests_in(b"".join([OFFER, *connection(), *message(field + b"\n" + HAM_MAIL)]))
+    assert (field + b"\r\nReceived: from" in found.trace) == is_ours
+
+
 def test_a_damaged_conversation_is_read_or_refused():
     chance, read = random.Random(0), 0
     whole = [OFFER, *connection(), *message(FORGED + b"Subject: a\n b\n\nhello\n") * 2]
