@@ -4,22 +4,31 @@ import html
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 
-from spamnb.cli.sort_wording import note_text
+from spamnb.cli.show_log import reason_of
+from spamnb.cli.sort_wording import REASONS, note_text
 from spamnb.decision.digests import remember_digest
+from spamnb.decision.reasons import ALWAYS_SPAM
+from spamnb.errors import SpamnbError
 from spamnb.history import reading
-from spamnb.history.record import DAY, Entry
+from spamnb.history.record import DAY, FILTERED, Entry
+from spamnb.ledger.file import open_ledger, read_ledger
+from spamnb.ledger.senders import key_of
 from spamnb.score.verdict import HAM
 from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.events import EventKind
 from spamnb.sorting.life import Reason
-from spamnb.sorting.state.file import open_state, sole_run, state_path
+from spamnb.sorting.state.file import State, open_state, sole_run, state_path
 from spamnb.sorting.status import account_status
 
 _MOST_LISTED = 50
+_ON_A_PHONE = (
+    "If you want any of the mail below, move it to your inbox. The filter learns from that."
+)
 _STYLES = {
     "heading": "font-size:1.15em;font-weight:bold;margin-top:1.2em",
     "text": "margin-top:.5em",
@@ -41,36 +50,49 @@ def deliver(account: Account, model: str, name: str | None) -> None:
     with sole_run(path), open_state(path) as state:
         facts = state.facts
         since = facts.digest_at if 0 < facts.digest_at < now else now - facts.digest_days * DAY
-        # The model may also filter or sort mail that is not this account's.
-        events = [
-            entry
-            for entry in reading.entries(model, since)
-            if any(map(state.messages.with_identity, map(bytes.fromhex, entry.identities)))
-        ]
+        events = [each for each in reading.entries(model, since) if _concerns(state, each)]
         notes = account_status(state, now).attention
         attention = [note_text(note, f"spamnb sort {name or 'ACCOUNT'}") for note in notes]
-        if raw := compose(model, events, attention):
-            account.add_to_inbox(raw)
+        with new_warnings(model, state.log.account, attention) as warnings:
+            if raw := compose(model, events, warnings):
+                account.add_to_inbox(raw)
         if raw or facts.digest_at:  # the first waits only until there is something to tell
             facts.digest_at = now
             state.commit()
 
 
+def _concerns(state: State, entry: Entry) -> bool:
+    """The model may also judge mail that is not this account's, or that no recipe then files."""
+    found = [
+        m for each in entry.identities for m in state.messages.with_identity(bytes.fromhex(each))
+    ]
+    return any(message.filed_as or entry.kind != FILTERED for message in found)
+
+
+@contextmanager
+def new_warnings(model: str, reader: str, attention: Sequence[str]) -> Iterator[list[str]]:
+    """Yield the warnings that this reader's last digest lacked, and then count them all as told."""
+    keys = [key_of(text).hex() for text in attention]
+    try:
+        with read_ledger(model) as ledger:
+            told = ledger.senders.warnings_told(reader)
+    except SpamnbError:  # which is among the warnings
+        told = []
+    yield [text for text, key in zip(attention, keys, strict=True) if key not in told]
+    if keys != told:
+        with suppress(SpamnbError), open_ledger(model) as ledger:
+            ledger.senders.set_warnings_told(reader, keys)
+
+
 def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> bytes:
     """Write a digest, and record it as the model's own. Empty if there is nothing to tell."""
     by_host = [e for e in events if e.kind == EventKind.MISPLACED and e.values["verdict"] == HAM]
-    filed = by_host + sorted(reading.filed(events), key=_is_blocked)  # those are in no doubt
+    filed = sorted(reading.filed(events), key=lambda e: reason_of(e) in ALWAYS_SPAM)  # no doubt
     wanted = [e for e in events if e.values.get("reason") == Reason.BELONGS_THERE and not e.undone]
-    lines = [("heading", "Needs you")] * bool(attention) + [("text", each) for each in attention]
-    if filed:
-        lines.append(("heading", f"{len(filed):,} kept out of your inbox"))
-        lines.append(("text", "The most doubtful come first. Move back any that you want."))
-    for entry in filed[:_MOST_LISTED]:
-        values = entry.values
-        lines += [("subject", values["subject"]), ("detail", values["sender"])]
-        lines.append(("detail", _where_and_why(entry)))
-    if rest := len(filed[_MOST_LISTED:]):
-        lines.append(("subject", f"And {rest:,} more, which are surer"))
+    lines = [("text", _ON_A_PHONE)] * bool(filed or by_host)
+    lines += [("heading", "Needs you")] * bool(attention) + [("text", each) for each in attention]
+    lines += _listed("In Junk, but may be good mail", by_host)
+    lines += _listed(f"{len(filed):,} kept out of your inbox, the most doubtful first", filed)
     lines += [("heading", "Filed in your folders")] * bool(wanted)
     for folder, count in Counter(entry.values["to"] for entry in wanted).most_common():
         lines.append(("text", f"{count:,} in {folder}"))
@@ -80,20 +102,34 @@ def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> by
     raw = _message(
         f"Mail digest: {subject}", [(kind, _inert(text)) for kind, text in lines if text]
     )
-    remember_digest(model, raw)
+    with suppress(SpamnbError):  # a damaged ledger must not silence the warning about it
+        remember_digest(model, raw)
     return raw
 
 
+def _listed(heading: str, entries: Sequence[Entry]) -> list[tuple[str, str]]:
+    lines = [("heading", heading)] * bool(entries)
+    for entry in entries[:_MOST_LISTED]:
+        subject, sender = (_visible(entry.values[key]) for key in ("subject", "sender"))
+        lines += [("subject", subject), ("detail", sender), ("detail", _where_and_why(entry))]
+    rest = len(entries[_MOST_LISTED:])
+    return lines + [("subject", f"And {rest:,} more")] * bool(rest)
+
+
 def _where_and_why(entry: Entry) -> str:
-    values = entry.values
-    if entry.kind == EventKind.MISPLACED:
-        return f"In {values['folder']}, but may be good mail"
-    why = "blocked" if _is_blocked(entry) else f"{min(values['probability'], 0.99):.0%} spam"
-    return f"In {values.get('to', 'Junk')}, {why}"
+    values, reason = entry.values, reason_of(entry)
+    usual = "Unsure" if "doubtful" in values else "Junk"
+    words = [f"In {values.get('to') or values.get('folder') or usual}"]
+    if values["probability"] is not None and reason not in ALWAYS_SPAM:
+        words.append(f"{min(values['probability'], 0.99):.0%} spam")
+    if reason not in (None, Reason.LOOKS_LIKE_SPAM, Reason.UNSURE):
+        words.append(REASONS[reason])
+    return ", ".join(words)
 
 
-def _is_blocked(entry: Entry) -> bool:
-    return "listed" in entry.values or entry.values.get("reason") == "blocked"
+def _visible(text: str) -> str:
+    """Drop the control characters, which the log spells out for a terminal."""
+    return re.sub(r"\\(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})", "", text)
 
 
 def _inert(text: str) -> str:

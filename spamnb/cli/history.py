@@ -108,12 +108,14 @@ def log(
 
 
 def _print_digest(model: str | None, account: str | None, since: float) -> None:
-    from spamnb.cli.digest import compose
+    from spamnb.cli.digest import compose, new_warnings
     from spamnb.cli.show_status import needs_attention
     from spamnb.sorting.known import logged_events
 
     entries = [each.entry for each in logged_events(model, account, since)]
-    sys.stdout.buffer.write(compose(model_path(model), entries, needs_attention(model, account)))
+    path, reader = model_path(model), f"log {account}"
+    with new_warnings(path, reader, needs_attention(model, account)) as warnings:
+        sys.stdout.buffer.write(compose(path, entries, warnings))
 
 
 @click.command()

@@ -68,7 +68,7 @@ _NOTES = {
     Topic.FOLDER_SOUNDS_LIKE_SPAM: "{folder} is ignored for its name; "
     "say what it holds with --role NAME=junk or --role NAME=ham",
     Topic.GOOD_MAIL_IN_JUNK: "Junk holds {messages} that may be good mail; "
-    "see `spamnb log --misplaced`, and move out what you want",
+    "move out what you want. `spamnb log --misplaced` lists them",
     Topic.HELD: "lessons are held for {messages}, since too many became {label} at once, "
     "and no more is filed in a --file folder that they left; "
     "move back any that are not {label}, and apply the rest with `{sort} --accept`",
@@ -84,7 +84,7 @@ _NOTES = {
     "used; correct that name, or take it out",
     Topic.RETRYING: "{cause}; trying again in {seconds} s",
     Topic.SPAM_IN_INBOX: "the inbox holds {messages} that may be spam; "
-    "see `spamnb log --misplaced`, and move the spam to Junk{or_file}",
+    "move the spam to Junk{or_file}. `spamnb log --misplaced` lists them",
     Topic.STOPPED: "it has not run for {days} day{s}; run `{sort}`, or see `spamnb setup sort`",
     Topic.STUCK: "{messages} in {folder} cannot be read or moved: {cause}. "
     "Each `{sort}` tries again",

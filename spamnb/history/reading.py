@@ -123,6 +123,7 @@ def newest_lessons(events: Sequence[Entry]) -> dict[str, Entry]:
 def filed(events: Sequence[Entry]) -> list[Entry]:
     """Give the filings in Junk and Unsure that still stand, the most doubtful first."""
     found, lessons = {}, newest_lessons(events)
+    put_back = {each for e in events if e.kind == "returned" for each in e.identities}
     for entry in reversed(events):
         identity, values = (entry.identities or [entry.id])[0], entry.values
         by_recipe = entry.kind == FILTERED and (values["verdict"] == SPAM or "doubtful" in values)
@@ -131,7 +132,7 @@ def filed(events: Sequence[Entry]) -> list[Entry]:
         is_rescued = (
             lesson and lesson.time > entry.time and lesson.values["label"] not in (None, SPAM)
         )
-        if (by_recipe or by_sort) and not (is_rescued or entry.undone):
+        if (by_recipe or by_sort) and not (is_rescued or entry.undone or identity in put_back):
             found[identity] = entry
     return sorted(found.values(), key=lambda each: (each.values["probability"], each.time))
 

@@ -36,6 +36,7 @@ CREATE INDEX lessons_by_event ON lessons (event) WHERE event NOT NULL;
 CREATE TABLE lists (list TEXT, who TEXT, field TEXT, PRIMARY KEY (who, field)) WITHOUT ROWID;
 CREATE TABLE contacts (key BLOB PRIMARY KEY, time REAL) WITHOUT ROWID;
 CREATE TABLE held_rescues (sender BLOB, account TEXT, PRIMARY KEY (sender, account)) WITHOUT ROWID;
+CREATE TABLE warnings_told (reader TEXT PRIMARY KEY, keys TEXT) WITHOUT ROWID;
 CREATE TABLE digests (key BLOB PRIMARY KEY) WITHOUT ROWID""",
     "recent": """
 CREATE TABLE recent.tokens (

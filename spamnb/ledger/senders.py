@@ -95,6 +95,14 @@ class Senders:
     def add_digests(self, keys: Iterable[bytes]) -> None:
         self._run_each("REPLACE INTO digests VALUES (?)", [(key,) for key in keys])
 
+    def warnings_told(self, reader: str) -> list[str]:
+        """Give hashes of the warnings that stood when this reader's last digest was made."""
+        row = self._run("SELECT keys FROM warnings_told WHERE reader = ?", (reader,)).fetchone()
+        return str(row[0]).split() if row else []
+
+    def set_warnings_told(self, reader: str, keys: Iterable[str]) -> None:
+        self._run("REPLACE INTO warnings_told VALUES (?, ?)", (reader, " ".join(keys)))
+
     def has_digest(self, key: bytes) -> bool:
         return bool(self._run("SELECT 1 FROM digests WHERE key = ?", (key,)).fetchone())
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from spamnb.cli import digest
 from spamnb.history.record import Entry
+from spamnb.mail.headline import sender_and_subject
 from spamnb.sorting import runner
 from tests.sorting.conftest import kinds, labels, only
 from tests.sorting.users import SEEN, a_ham, a_spam
@@ -46,6 +47,25 @@ def test_it_lists_the_most_doubtful_first(tmp_path):
     raw = digest.compose(str(tmp_path / "model.npz"), events, ["lessons are held"])
     found = re.findall(r"held|Friend|Sure|Listed|Maybe|In Unsure, 60%|1 in Receipts", text_of(raw))
     assert found == ["held", "Friend", "Maybe", "In Unsure, 60%", "Sure", "Listed", "1 in Receipts"]
+    assert text_of(raw).startswith("If you want any of the mail below, move it")
+    assert b"Subject: Mail digest: 4 filed" in raw and "its sender is blocked" in text_of(raw)
+
+
+def test_it_keeps_the_senders_domain_and_drops_what_is_invisible(tmp_path):
+    raw = f"From: {'Grand Prize ' * 9}<{'x' * 60}@mail.shop.example>\n"
+    raw += "Subject: W" + "\u200b\u034f" * 40 + "in\x1b now\n\n"
+    entry = filing("", 1)
+    entry.values["sender"], entry.values["subject"] = sender_and_subject(raw.encode())
+    text = text_of(digest.compose(str(tmp_path / "model.npz"), [entry], []))
+    assert "[@]mail[.]shop[.]example>" in text and "\nWin now\n" in text
+
+
+def test_a_warning_is_told_again_only_after_it_has_gone(tmp_path):
+    def told(*attention):
+        with digest.new_warnings(str(tmp_path / "model.npz"), "cron", attention) as warnings:
+            return warnings
+
+    assert [told("a"), told("a", "b"), told("b"), told("a", "b")] == [["a"], ["b"], [], ["a"]]
 
 
 @pytest.mark.parametrize(
