@@ -69,7 +69,10 @@ class Run:
     def deleted_from_unsure(self) -> list[Message]:
         """Give those with a lesson but no copy. Their tokens were stored when they were filed."""
         gone = self.state.messages.due_but_gone(Reason.DELETED_FROM_UNSURE)
-        return [] if self.requests.only_undo else gone
+        if self.requests.only_undo or not gone:
+            return []
+        recent, words_only = self.ledger.recent, self.learner.model.settings.words_only
+        return [each for each in gone if recent.has_tokens(each.identity or b"", words_only)]
 
     def at_hand(self, messages: Iterable[Message]) -> list[Message]:
         """Keep the messages that have been downloaded."""

@@ -65,10 +65,9 @@ def find_blocked_mail(look: Look) -> None:
     run, senders = look.run, look.run.ledger.senders
     blocked = [each for each in senders.entries() if each.list_name == BLOCK]
     version = key_of(repr(blocked)).hex()
-    if version == run.state.facts.block_list:
+    if version == run.state.facts.block_list or not run.state.facts.backlog_is_done:
         return
-    # What is unread at the first look is judged anyway, and may have been rescued.
-    unread = run.state.messages.unread() if blocked and run.state.facts.backlog_is_done else []
+    unread = run.state.messages.unread() if blocked else []
     copies = {
         address: message
         for message in unread

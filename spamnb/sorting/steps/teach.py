@@ -85,7 +85,10 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
             opinion = Opinion(newest.label or None, newest.is_correction)
         result = verdicts.get(message) if verdicts else None
         if result and raw:
-            opinion = opinion._replace(verdict=result.verdict, protected=run.is_protected(raw))
+            # The care for unfamiliar mail keeps it out of Junk, but must not make spam into ham.
+            is_spam = result.probability > learner.model.cutoffs[0] and not result.too_young
+            verdict = SPAM if is_spam else result.verdict
+            opinion = opinion._replace(verdict=verdict, protected=run.is_protected(raw))
         if guesses and message in guesses:
             opinion = opinion._replace(guess=guesses[message].name)
         if lesson.label == HAM and opinion.known in (None, SPAM) and unfiled_classes:
