@@ -8,7 +8,8 @@ from itertools import starmap
 from spamnb.delivery import per_user
 from spamnb.delivery.quoting import quote
 from spamnb.score.verdict import SPAM
-from spamnb.sorting import saved, services
+from spamnb.sorting import roles, saved, services
+from spamnb.sorting.accounts.maildir import Maildirs
 from spamnb.stores.folders import JUNK, role_by_name
 from spamnb.stores.maildir import is_maildir
 
@@ -115,7 +116,10 @@ def recipe(
     can_sort = inbox or (junk.endswith("/") and name.startswith("."))
     folders = {f"{key};": each for key, each in {SPAM: junk, **beside(junk, classes)}.items()}
     if unsure := saved.unsure_folder(account, model):
-        unsure = per_user.dotted(unsure) if name.startswith(".") else unsure
+        # The user may have given `sort` a path, or a part of an existing folder's name.
+        found = roles.matching(Maildirs(account).folders(), unsure) if inbox else []
+        new = per_user.dotted(unsure) if name.startswith(".") else unsure
+        unsure = found[0].place if len(found) == 1 else new
         folders[_DOUBTFUL] = os.path.join(parent, unsure) + "/" * junk.endswith("/")
     teaching = _teaching(program, model, account, name) if can_sort else _WITHOUT_SORT
     command, label = filter_command(program, model), _ADD_LABEL

@@ -77,11 +77,13 @@ def test_good_mail_goes_to_the_maildir_unless_the_user_names_a_place(agent, mode
 
 @pytest.mark.parametrize("agent", ["procmail", "maildrop"])
 @pytest.mark.parametrize(
-    ("setting", "folder"), [(None, ".Unsure"), ("Später/Maybe", ".Sp&AOQ-ter.Maybe"), ("off", "")]
+    ("setting", "folder"),
+    [(None, ".Unsure"), ("Später/Maybe", ".Sp&AOQ-ter.Maybe"), ("old", ".INBOX.Old"), ("off", "")],
 )
 def test_doubtful_mail_goes_where_sort_puts_it(agent, setting, folder, model, inbox, tmp_path, cli):
     if setting:
-        mailbox.Maildir(inbox / ".Junk")
+        for name in (".Junk", ".INBOX.Old"):
+            mailbox.Maildir(inbox / name)
         assert cli("sort", inbox, "--unsure", setting).status == 0
     recipe = process("setup", agent).stdout.replace(b" filter ", b" filter --spam-cutoff 1 ")
     deliver(agent, recipe, tmp_path, SPAM_MAIL)
