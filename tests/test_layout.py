@@ -5,7 +5,7 @@ from tests.support import ROOT
 
 # Each may import only those before it.
 LAYERS = """errors text sections frozen mail stores tokens score meaning kinds corpus model
-ledger decision history classifying teaching api evaluation server sorting delivery cli
+ledger decision history classifying teaching api evaluation server sorting setup cli
 __main__""".split()
 _MAIL = {"frozen", "mail", "stores", "tokens"}
 KNOWS_NOTHING_OF = {"score": _MAIL, "kinds": _MAIL, "tokens": {"stores"}}

@@ -10,12 +10,12 @@ import click
 
 from spamnb.cli import accounts, common
 from spamnb.cli.output import ERROR, echo, warn
-from spamnb.delivery import check, dovecot, per_user, postfix, recipes
-from spamnb.delivery.site import VERSIONS, Site, survey
 from spamnb.errors import SpamnbError
 from spamnb.model.corrections import starter
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
+from spamnb.setup import check, dovecot, per_user, postfix, recipes
+from spamnb.setup.site import VERSIONS, Site, survey
 from spamnb.sorting.accounts.access import Access
 
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from spamnb.delivery import dovecot
-from spamnb.delivery.site import survey
+from spamnb.setup import dovecot
+from spamnb.setup.site import survey
 from spamnb.teaching.queue import failure, waiting_times
 from tests.delivery.servers import free_port, is_listening, parts_of
 from tests.support import program, wait_until

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from spamnb.delivery.per_user import SCRIPT
+from spamnb.setup.per_user import SCRIPT
 from tests.delivery.servers import parts_of
 
 

@@ -8,8 +8,8 @@ import pytest
 from imapclient import imap_utf7
 
 import spamnb
-from spamnb.delivery.quoting import quote
-from spamnb.delivery.site import Site
+from spamnb.setup.quoting import quote
+from spamnb.setup.site import Site
 from tests.delivery.dovecot import Dovecot
 from tests.delivery.servers import RECEIPTS, train_with_receipts
 from tests.support import A_HAM, A_SPAM, UNSURE

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import spamnb
-from spamnb.delivery import postfix
+from spamnb.setup import postfix
 from tests.delivery.per_user import install
 from tests.delivery.servers import free_port, is_listening, parts_of
 from tests.support import A_HAM, A_SPAM, UNSURE, program, wait_until

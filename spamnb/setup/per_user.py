@@ -7,10 +7,10 @@ import glob
 import os
 import shlex
 
-from spamnb.delivery.dovecot import check_folder_name
-from spamnb.delivery.quoting import quote
-from spamnb.delivery.site import Site
 from spamnb.errors import SpamnbError
+from spamnb.setup.dovecot import check_folder_name
+from spamnb.setup.quoting import quote
+from spamnb.setup.site import Site
 
 USUAL_MAILDIRS = "/home/*/Maildir"
 SCRIPT = "/usr/local/sbin/spamnb-sort-all"

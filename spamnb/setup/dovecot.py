@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Mapping
 from itertools import count
 
-from spamnb.delivery import sieve
-from spamnb.delivery.quoting import quote
-from spamnb.delivery.site import Site
 from spamnb.errors import SpamnbError
 from spamnb.meaning.source import MEMORY_MB
+from spamnb.setup import sieve
+from spamnb.setup.quoting import quote
+from spamnb.setup.site import Site
 
 FOLDER = "/etc/dovecot/spamnb"
 SERVICES = ("imap", "lmtp")

@@ -7,7 +7,7 @@ import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
-from spamnb.delivery.site import output
+from spamnb.setup.site import output
 
 SOCKET = "/run/spamnb/socket"
 

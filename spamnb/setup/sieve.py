@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from spamnb.delivery.quoting import quote
 from spamnb.score.verdict import SPAM
+from spamnb.setup.quoting import quote
 from spamnb.stores import folders
 
 _SCRIPTS = """\

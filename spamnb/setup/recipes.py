@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Sequence
 from itertools import starmap
 
-from spamnb.delivery import per_user
-from spamnb.delivery.quoting import quote
 from spamnb.score.verdict import SPAM
+from spamnb.setup import per_user
+from spamnb.setup.quoting import quote
 from spamnb.sorting import roles, saved, services
 from spamnb.sorting.accounts.maildir import Maildirs
 from spamnb.stores.folders import JUNK, role_by_name

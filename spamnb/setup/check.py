@@ -13,15 +13,15 @@ from contextlib import suppress
 from tempfile import TemporaryDirectory
 
 from spamnb.classifying.deliveries import PROBE
-from spamnb.delivery import dovecot, per_user, postfix
-from spamnb.delivery.recipes import filter_command
-from spamnb.delivery.site import Site, find_program, output
 from spamnb.errors import SpamnbError
 from spamnb.kinds.counting import Counting
 from spamnb.meaning.source import WITHOUT_MEANING
 from spamnb.model.advice import advice
 from spamnb.model.model import Model
 from spamnb.server import milter
+from spamnb.setup import dovecot, per_user, postfix
+from spamnb.setup.recipes import filter_command
+from spamnb.setup.site import Site, find_program, output
 
 _SECONDS_ALLOWED = 10  # Dovecot's limit, which is the shortest
 _A_STRANGER = "192.0.2.1"  # an address for examples, which is only looked up in Postfix's tables
