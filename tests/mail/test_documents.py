@@ -2,6 +2,7 @@
 
 import io
 import random
+from email import message_from_bytes
 from email.message import EmailMessage
 
 import openpyxl
@@ -214,7 +215,6 @@ HIDDEN = {
     "white on a white box": b"q 1 g " + BOX + b"Q " + WHITE,
     "white in a black frame": b"0 400 600 200 re 9 409 582 182 re f* " + WHITE,
     "white on a stretched dot": SCAN.replace(b"Scan", b"Dot") + WHITE,
-    "not drawn, on a stretched dot": SCAN.replace(b"Scan", b"Dot") + line(b"ivory", b"3 Tr"),
     "black on black": BOX + WORDS,
     "under a box": WORDS + b"q 1 g " + BOX + b"Q ",
     "transparent": line(b"ivory", b"/Clear gs"),
@@ -253,6 +253,15 @@ def test_a_pdf_gives_only_the_text_that_it_shows(name):
     tokens = tokenize(page_of((HIDDEN | SHOWN)[name] + line(b"walrus", place=b"50 700")))
     assert "walrus" in tokens
     assert ("ivory" in tokens, "hidden:text" in tokens) == (name in SHOWN, name in HIDDEN)
+
+
+def test_a_scan_does_not_crowd_out_a_later_page():
+    writer, saved = pypdf.PdfWriter(), io.BytesIO()
+    scan = message_from_bytes(page_of(SCAN + line(b"ivory " * 900, b"3 Tr"))).get_payload(1)
+    writer.append(io.BytesIO(scan.get_payload(decode=True)))
+    writer.append(io.BytesIO(pdf()))
+    writer.write(saved)
+    assert body_words(with_attached(saved.getvalue()))[:3] == ["see", "walrus", "ivory"]
 
 
 def test_links_count_even_after_there_is_enough_text():

@@ -63,7 +63,7 @@ def _limit_resources() -> None:
     _limit(resource.RLIMIT_AS, _MEMORY)
     with suppress(OSError), mmap.mmap(-1, _MEMORY):  # succeeds if that had no effect, as on macOS
         threading.Thread(target=_watch_memory, args=[_peak_memory()], daemon=True).start()
-    # If a document took PDFium over, it could open no file or socket, and start no program.
+    # If a document took PDFium over, it could open no file or socket, and could not fork.
     # A core file would hold mail.
     for kind in resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC, resource.RLIMIT_CORE:
         _limit(kind, 0)

@@ -18,7 +18,7 @@ _MOST_PROBES = 200  # pixels that are drawn, to learn what is behind text
 _BANDS = 50
 _SMALLEST_LEGIBLE = 2  # points
 _FAINTEST, _LEAST_OPACITY = 8, 13  # of 255
-_SMALLEST_PICTURE = 200  # pixels across, for one that may show anything, such as a scanned page
+_DETAILED = 10_000  # pixels of a picture that is not worth drawing to see what is behind text
 _WHITE = (255, 255, 255)
 _FILL, _STROKE = pdfium.FPDFPageObj_GetFillColor, pdfium.FPDFPageObj_GetStrokeColor
 # What each mode of rendering paints letters with. Modes 4 to 7 are the same, and also clip.
@@ -76,15 +76,15 @@ class Drawing:
                     for other, item in self._areas.get(y // self._band, ())
                     if item.box[0] <= x <= item.box[2] and item.box[1] <= y <= item.box[3]
                 ]
-                inks, has_picture = _inks(text), any(_is_picture(item) for _, item in around)
-                if not inks and has_picture:
+                inks, detail = _inks(text), max([_pixels(item) for _, item in around], default=0)
+                if not inks and detail:
                     on_pictures.append(text.handle)
                 elif (
                     not inks
                     or _narrowest(text.box) < 0
                     or _is_tiny(text)
                     or any(is_over and _covers(item, text) for is_over, item in around)
-                    or (not has_picture and self._blends(inks, [item for _, item in around], x, y))
+                    or (detail < _DETAILED and self._blends(inks, [one for _, one in around], x, y))
                 ):
                     hidden.append(text.handle)
         return hidden, on_pictures
@@ -198,7 +198,8 @@ def _covers(item: _Item, text: _Item) -> bool:
     return is_box and _overlap(item.box, text.box) == text.box
 
 
-def _is_picture(item: _Item) -> bool:
+def _pixels(item: _Item) -> int:
+    """Zero, unless it is a picture."""
     width, height = c_uint(), c_uint()
     pdfium.FPDFImageObj_GetImagePixelSize(item.handle, width, height)
-    return max(width.value, height.value) >= _SMALLEST_PICTURE
+    return width.value * height.value

@@ -27,7 +27,7 @@ def read(data: bytes) -> Iterator[Document]:
         return
     if pdfium.FPDF_GetSecurityHandlerRevision(file) >= 0:  # but it opens without a password
         yield Document(fault=ENCRYPTED)
-    length, links = 0, list[str]()
+    length, links, scans = 0, list[str](), list[Document]()
     for number in range(min(pdfium.FPDF_GetPageCount(file), _PAGES)):
         if not (page := pdfium.FPDF_LoadPage(file, number)):
             yield Document(fault=BROKEN)
@@ -35,10 +35,15 @@ def read(data: bytes) -> Iterator[Document]:
         links += _links(file, page)
         yield Document(links=links)
         if length < ENOUGH_TEXT:
-            yield (piece := _read_page(page))
-            length += len(piece.text)
+            piece, is_scan = _read_page(page)
+            if is_scan:  # its words cannot be checked, so they must not crowd out later pages
+                scans.append(piece)
+            else:
+                yield piece
+                length += len(piece.text)
         pdfium.FPDF_ClosePage(page)
     pdfium.FPDF_CloseDocument(file)
+    yield from scans
     if not links:  # PDFium does not tell where a button leads
         yield Document(links=[address.decode() for address in re.findall(_WRITTEN_ACTION, data)])
 
@@ -53,14 +58,15 @@ def _links(file: Any, page: Any) -> Iterator[str]:
             yield address.value.decode(errors="replace")
 
 
-def _read_page(page: Any) -> Document:
+def _read_page(page: Any) -> tuple[Document, bool]:
+    """Its text, and whether it is a scan."""
     hidden, on_pictures = Drawing(page).unseen_text()
     shown = _text(page, without=hidden + on_pictures)
     # A scanner lays the words that it has recognised, undrawn, on its picture of the page.
-    if on_pictures and _letters(shown) <= _LONGEST_STAMP:
+    if is_scan := bool(on_pictures) and _letters(shown) <= _LONGEST_STAMP:
         shown = _text(page, without=hidden)
     hides_text = bool(hidden or on_pictures) and _letters(shown) < _letters(_text(page, without=[]))
-    return Document(shown[:_LONGEST_PAGE] + "\n", hides_text=hides_text)
+    return Document(shown[:_LONGEST_PAGE] + "\n", hides_text=hides_text), is_scan
 
 
 def _text(page: Any, without: list[Any]) -> str:
