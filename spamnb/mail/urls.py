@@ -31,6 +31,7 @@ _PROXIED = (
 )
 _MOST_TARGETS = 3
 _LONGEST_PATH, _LONGEST_QUERY = 300, 4_000
+_LONGEST_CACHED = 1_000
 _LONGEST_HOST = 500  # converting a host to punycode takes quadratic time
 
 
@@ -59,7 +60,7 @@ def split_links(text: str) -> tuple[str, list[str]]:
 
 
 def parse(address: str) -> Link:
-    return _parse_cached(address) if len(address) <= _LONGEST_PATH else _parse(address)
+    return _parse_cached(address) if len(address) <= _LONGEST_CACHED else _parse(address)
 
 
 def _parse(address: str) -> Link:
@@ -80,7 +81,7 @@ def _parse(address: str) -> Link:
     return _parse("http://" + address.strip())._replace(scheme="")
 
 
-_parse_cached = lru_cache(4096)(_parse)  # one sender's mail repeats the same links
+_parse_cached = lru_cache(2048)(_parse)  # one sender's mail repeats the same links
 
 
 def parse_as_browser(address: str) -> Link:
