@@ -16,7 +16,7 @@ from spamnb.model import fitting
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs, Result
-from spamnb.teaching import learning, training
+from spamnb.teaching import new_lessons, training
 
 PRUNINGS = {"none": (1, None), "`prune`": (2, None), "`--max-tokens 50000`": (1, 50_000)}
 
@@ -30,7 +30,7 @@ def main() -> None:
         for known, unknown in splits("spamassassin", "folds"):
             training.install(fitting.train(tokenized(known, Needs()), Settings()), trained)
             for name, limits in PRUNINGS.items():
-                sizes[name].append(learning.prune(shutil.copy(trained, copy), *limits)[1])
+                sizes[name].append(new_lessons.prune(shutil.copy(trained, copy), *limits)[1])
                 results = Model.load(copy).classify_all(unknown, Cutoffs(), JOBS)
                 scored[name] += [
                     (result, mail.label == "spam")
@@ -38,7 +38,7 @@ def main() -> None:
                 ]
             for mail, (result, _) in zip(unknown, scored["none"][-len(unknown) :], strict=True):
                 if result.verdict != mail.label:
-                    (change,) = learning.correct(shutil.copy(trained, copy), [mail]).changes
+                    (change,) = new_lessons.correct(shutil.copy(trained, copy), [mail]).changes
                     os.unlink(f"{copy}.ledger")  # or the next copy would learn it too
                     mended[f"{mail.label} called {result.verdict}"].append(
                         change.after.verdict == mail.label

@@ -24,7 +24,7 @@ from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs
 from spamnb.score.verdict import Result as Result
 from spamnb.stores.reader import Mail, Reader
-from spamnb.teaching import learning, training
+from spamnb.teaching import new_lessons, training
 from spamnb.tokens.runs import spell
 from spamnb.tokens.tokenizer import token_runs
 
@@ -132,12 +132,12 @@ def learn(message: bytes, label: str, path: PathLike | None = None) -> Change:
     """Teach the saved model one message, under the writers' lock."""
     if not (label and message.strip()):
         raise SpamnbError("nothing to learn; give a message, and a label such as 'spam'")
-    return learning.correct(model_path(path), [Mail("-", message, label)]).changes[0]
+    return new_lessons.correct(model_path(path), [Mail("-", message, label)]).changes[0]
 
 
 def forget(message: bytes, path: PathLike | None = None) -> Change:
     """Take one message out of the saved model."""
-    return learning.correct(model_path(path), [Mail("-", message, FORGET)]).changes[0]
+    return new_lessons.correct(model_path(path), [Mail("-", message, FORGET)]).changes[0]
 
 
 def tokenize(message: bytes, *, words_only: bool = False) -> list[str]:

@@ -10,9 +10,10 @@ import click
 
 from spamnb.errors import SpamnbError
 from spamnb.model.location import model_path
-from spamnb.sorting import saved, services
+from spamnb.setup import services
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.roles import CHOICE_OF, CHOICES
+from spamnb.sorting.rules.roles import CHOICE_OF, CHOICES
+from spamnb.sorting.settings import saved
 
 junk_option = click.option(
     "--junk",

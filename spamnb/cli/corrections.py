@@ -26,7 +26,7 @@ from spamnb.model.settings import check_class_name
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
 from spamnb.stores.attached import attachments
 from spamnb.stores.reader import STDIN, Reader
-from spamnb.teaching import learning, writer
+from spamnb.teaching import new_lessons, writer
 from spamnb.teaching.queue import waiting_times
 from spamnb.text import tally
 
@@ -131,7 +131,7 @@ def _teach(
             warn_of_skips(reader)
         return ERROR if reader.missed_a_path else 0
     headlines = Headlines()
-    changes, unchanged, taught, notes = learning.correct(
+    changes, unchanged, taught, notes = new_lessons.correct(
         model_path(model), headlines.noting(mails), jobs, " ".join(paths) or STDIN
     )
     errors = [

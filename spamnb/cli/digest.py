@@ -21,9 +21,9 @@ from spamnb.ledger.senders import key_of
 from spamnb.score.verdict import HAM
 from spamnb.sorting.accounts.account import Account
 from spamnb.sorting.events import EventKind
-from spamnb.sorting.life import Reason
+from spamnb.sorting.reports.status import account_status
+from spamnb.sorting.rules.verdicts import Finding
 from spamnb.sorting.state.file import State, open_state, sole_run, state_path
-from spamnb.sorting.status import account_status
 
 _MOST_LISTED = 50
 _ON_A_PHONE = (
@@ -88,7 +88,7 @@ def compose(model: str, events: Sequence[Entry], attention: Sequence[str]) -> by
     """Write a digest, and record it as the model's own. Empty if there is nothing to tell."""
     by_host = [e for e in events if e.kind == EventKind.MISPLACED and e.values["verdict"] == HAM]
     filed = sorted(reading.filed(events), key=lambda e: reason_of(e) in ALWAYS_SPAM)  # no doubt
-    wanted = [e for e in events if e.values.get("reason") == Reason.BELONGS_THERE and not e.undone]
+    wanted = [e for e in events if e.values.get("reason") == Finding.BELONGS_THERE and not e.undone]
     lines = [("text", _ON_A_PHONE)] * bool(filed or by_host)
     lines += [("heading", "Needs you")] * bool(attention) + [("text", each) for each in attention]
     lines += _listed("In Junk, but may be good mail", by_host)
@@ -122,7 +122,7 @@ def _where_and_why(entry: Entry) -> str:
     words = [f"In {values.get('to') or values.get('folder') or usual}"]
     if values["probability"] is not None and reason not in ALWAYS_SPAM:
         words.append(f"{min(values['probability'], 0.99):.0%} spam")
-    if reason not in (None, Reason.LOOKS_LIKE_SPAM, Reason.UNSURE):
+    if reason not in (None, Finding.LOOKS_LIKE_SPAM, Finding.UNSURE):
         words.append(REASONS[reason])
     return ", ".join(words)
 

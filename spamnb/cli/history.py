@@ -88,7 +88,7 @@ def log(
       spamnb log 3fa9-41
     """
     from spamnb.cli.show_log import set_text, show_event, show_log
-    from spamnb.sorting import known
+    from spamnb.sorting.reports import known
 
     if sum(map(bool, [event_id, misplaced, filed, digest, text is not None])) > 1:
         raise click.UsageError("Give only one of ID, --misplaced, --filed, --digest and --text.")
@@ -110,7 +110,7 @@ def log(
 def _print_digest(model: str | None, account: str | None, since: float) -> None:
     from spamnb.cli.digest import compose, new_warnings
     from spamnb.cli.show_status import needs_attention
-    from spamnb.sorting.known import logged_events
+    from spamnb.sorting.reports.known import logged_events
 
     entries = [each.entry for each in logged_events(model, account, since)]
     path, reader = model_path(model), f"log {account}"
@@ -146,7 +146,7 @@ def undo(
       spamnb undo --since 3h
     """
     from spamnb.cli.undoing import bring_up_to_date, undo_events
-    from spamnb.sorting.known import logged_events, with_ids
+    from spamnb.sorting.reports.known import logged_events, with_ids
 
     if bool(event_ids) == (since is not None):
         raise click.UsageError("Give either the ids that `spamnb log` shows, or --since.")

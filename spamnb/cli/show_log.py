@@ -9,7 +9,7 @@ from spamnb.cli.sort_output import sort_command
 from spamnb.history.record import DAYS_KEPT, FAILED, FILTERED, QUEUED, TAUGHT, Entry, History
 from spamnb.model.location import model_path
 from spamnb.sorting.events import Event, EventKind
-from spamnb.sorting.known import Logged
+from spamnb.sorting.reports.known import Logged
 from spamnb.sorting.state.file import open_state, sole_run, state_paths
 
 _ON_A_SCREEN = 20
@@ -32,7 +32,7 @@ def show_log(events: list[Logged], as_json: bool, whole: bool) -> None:
 def show_event(logged: Logged, as_json: bool) -> None:
     """Print one event, with what the model thought at that moment."""
     from spamnb.classifying.explanation import describe
-    from spamnb.sorting.learner import stored_explanation
+    from spamnb.sorting.lazy_model import stored_explanation
 
     stored = logged.entry.explanation and stored_explanation(logged.entry.explanation)
     if as_json:

@@ -18,9 +18,9 @@ from spamnb.ledger import file as ledger
 from spamnb.model.corrections import counting
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.sorting.known import Known, known_accounts
+from spamnb.sorting.reports.known import Known, known_accounts
+from spamnb.sorting.reports.status import Condition, account_status
 from spamnb.sorting.state.file import State, check_state, read_state
-from spamnb.sorting.status import Condition, account_status
 from spamnb.teaching.queue import waiting_times
 
 _LONGEST_WAIT = 3_600

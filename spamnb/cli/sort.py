@@ -7,9 +7,16 @@ import sys
 import click
 
 from spamnb.cli import accounts, common
-from spamnb.sorting import saved
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import DIGEST_DAYS, OFF, SETTLE_DAYS, USUAL_UNSURE, Options, Requests
+from spamnb.sorting.settings import saved
+from spamnb.sorting.settings.options import (
+    DIGEST_DAYS,
+    OFF,
+    SETTLE_DAYS,
+    USUAL_UNSURE,
+    Options,
+    Requests,
+)
 
 _request_options = common.together(
     click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing."),

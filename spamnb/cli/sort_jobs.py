@@ -16,11 +16,11 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings
-from spamnb.sorting import saved
 from spamnb.sorting.accounts.account import Account
-from spamnb.sorting.learner import Learner
-from spamnb.sorting.options import Options, Requests
-from spamnb.sorting.runner import Runner
+from spamnb.sorting.launcher import Launcher
+from spamnb.sorting.lazy_model import LazyModel
+from spamnb.sorting.settings import saved
+from spamnb.sorting.settings.options import Options, Requests
 from spamnb.sorting.watch import watch
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -43,28 +43,28 @@ class Job(NamedTuple):
     def run(self) -> None:
         path, printer = model_path(self.options.model), self.printer
         settings = _first_settings(path, self.options.encoder)
-        learner = Learner(path, settings, self.processes, self.requests.dry_run)
-        runner = Runner(self.options, self.requests, learner, printer.show, _progress)
-        prepare = cache(lambda: self._prepare(runner))
+        model = LazyModel(path, settings, self.processes, self.requests.dry_run)
+        launcher = Launcher(self.options, self.requests, model, printer.show, _progress)
+        prepare = cache(lambda: self._prepare(launcher))
 
         def after_run() -> None:
             if not self.requests.only_undo:
                 printer.end_run(even_if_idle=sys.stdout.isatty() and not self.watching)
-                if runner.digest_is_due and not self.requests.dry_run:
-                    self._deliver_digest(runner.account, path)
+                if launcher.digest_is_due and not self.requests.dry_run:
+                    self._deliver_digest(launcher.account, path)
 
         if self.watching:
-            with suppress(KeyboardInterrupt), _on_signal(runner.stop):
-                watch(runner, prepare, after_run)
+            with suppress(KeyboardInterrupt), _on_signal(launcher.stop):
+                watch(launcher, prepare, after_run)
             return
-        with _on_signal(runner.stop), runner.connected():
+        with _on_signal(launcher.stop), launcher.connected():
             prepare()
-            runner.run()
+            launcher.run()
             after_run()
 
-    def _prepare(self, runner: Runner) -> None:
+    def _prepare(self, launcher: Launcher) -> None:
         """Check the options against the connected account, and then save them if asked to."""
-        runner.prepare(self.named_folders)
+        launcher.prepare(self.named_folders)
         if self.save_as:
             saved.save(self.save_as, _portable(self.options))
 

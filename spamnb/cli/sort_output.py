@@ -7,7 +7,7 @@ from collections import Counter
 from spamnb.cli import sort_wording
 from spamnb.cli.output import LISTED, echo, echo_json, warn
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.options import Options
+from spamnb.sorting.settings.options import Options
 
 _MOST_MISPLACED = 3 * LISTED
 

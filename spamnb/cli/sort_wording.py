@@ -5,7 +5,8 @@ from typing import Any
 
 from spamnb.decision.reasons import WORDS
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.life import Reason
+from spamnb.sorting.message import Reason
+from spamnb.sorting.rules.verdicts import Finding
 from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, UNSURE, VIEW
 from spamnb.text import tally
 
@@ -43,12 +44,12 @@ REASONS: dict[Any, str] = {
     Reason.RECONSIDERED: "it only lay in the inbox, and now looks like spam",
     Reason.GOOD_MAIL_WINS: "a move and a `learn` disagree and their order is unknown, "
     "so good mail wins",
-    Reason.LEARNED_AS_WANTED: "it was learned as wanted",
-    Reason.STAMPED: "`filter` called it spam, so you may have rescued it",
-    Reason.PUT_BACK: "it was filed once, and has been put back",
-    Reason.LOOKS_LIKE_SPAM: "it looks like spam",
-    Reason.BELONGS_THERE: "it is like that folder's mail",
-    Reason.UNSURE: "it may be spam",
+    Finding.LEARNED_AS_WANTED: "it was learned as wanted",
+    Finding.STAMPED: "`filter` called it spam, so you may have rescued it",
+    Finding.PUT_BACK: "it was filed once, and has been put back",
+    Finding.LOOKS_LIKE_SPAM: "it looks like spam",
+    Finding.BELONGS_THERE: "it is like that folder's mail",
+    Finding.UNSURE: "it may be spam",
 }
 """Scripts read these in `--json`, so they must not change."""
 _NOTES = {
@@ -180,7 +181,7 @@ def _what_happened(values: dict[str, Any]) -> str:
         case {"event": EventKind.LEARNED, "label": label, "reason": why}:
             return f"learned as {label} ({why})" if label else f"forgotten ({why})"
         case {"event": EventKind.FILED, "to": folder, "reason": why}:
-            is_usual = why in (REASONS[Reason.LOOKS_LIKE_SPAM], REASONS[Reason.BELONGS_THERE])
+            is_usual = why in (REASONS[Finding.LOOKS_LIKE_SPAM], REASONS[Finding.BELONGS_THERE])
             return f"filed in {folder}" + ("" if is_usual else f" ({why})")
         case {"event": EventKind.RETURNED, "folder": folder, "reason": why}:
             return f"put back from {folder}" + (

@@ -14,10 +14,10 @@ from spamnb.model.settings import Settings
 from spamnb.score.verdict import SPAM
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.known import Known, Logged, account_with, known_accounts
-from spamnb.sorting.learner import Learner
-from spamnb.sorting.life import Reason
-from spamnb.sorting.options import Requests
+from spamnb.sorting.lazy_model import LazyModel
+from spamnb.sorting.message import Reason
+from spamnb.sorting.reports.known import Known, Logged, account_with, known_accounts
+from spamnb.sorting.settings.options import Requests
 from spamnb.sorting.state.file import open_state, read_state, sole_run
 from spamnb.sorting.steps import upgrade
 from spamnb.teaching.undoing import Undone, take_back
@@ -27,14 +27,14 @@ _OF_LESSONS = (*LESSONS, QUEUED)
 
 def bring_up_to_date(model: str | None, only: str | None) -> None:
     """Put in the ledger the lessons that an earlier release has kept elsewhere."""
-    Learner(model_path(model), Settings(), 1, dry=False).catch_up()
+    LazyModel(model_path(model), Settings(), 1, dry=False).catch_up()
     for account in known_accounts(model, only):
         with read_state(account.path) as state:
             is_old = state.facts.has_old_labels
         if is_old:
             with sole_run(account.path), open_state(account.path) as state:
                 upgrade.hand_over(
-                    state, Learner(model_path(account.options.model), Settings(), 1, False)
+                    state, LazyModel(model_path(account.options.model), Settings(), 1, False)
                 )
 
 

@@ -14,7 +14,7 @@ from spamnb.model.advice import advice
 from spamnb.model.forecast import forecast
 from spamnb.model.location import model_path
 from spamnb.model.model import Model
-from spamnb.teaching import earlier_models, learning, queue, training
+from spamnb.teaching import earlier_models, new_lessons, queue, training
 from spamnb.text import tally
 
 
@@ -141,7 +141,7 @@ def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> N
       spamnb prune --max-tokens 500000
     """
     min_count = min_count or (1 if max_tokens else 2)
-    before, after = learning.prune(model_path(model), min_count, max_tokens)
+    before, after = new_lessons.prune(model_path(model), min_count, max_tokens)
     echo(f"Kept {after:,} of {before:,} tokens.")
     if after < before:
         kept = os.path.realpath(model_path(model)) + earlier_models.PREVIOUS

@@ -8,7 +8,7 @@ from spamnb.cli import common
 from spamnb.cli.globs import MailCommand
 from spamnb.cli.labelled import GivenMail, mail_options, read_corpus
 from spamnb.cli.output import echo_json, warn
-from spamnb.evaluation.words import telling_words, word_tables
+from spamnb.evaluation.telling_words import telling_words, word_tables
 from spamnb.model.fitting import train
 from spamnb.model.settings import Settings
 from spamnb.text import aligned

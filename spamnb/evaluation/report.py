@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from spamnb.corpus.corpus import Corpus
 from spamnb.evaluation import plots, summary
 from spamnb.evaluation.protocols import Trial
-from spamnb.evaluation.words import telling_words, word_tables
+from spamnb.evaluation.telling_words import telling_words, word_tables
 from spamnb.model.fitting import fit
 from spamnb.model.location import create_private
 from spamnb.model.settings import Settings

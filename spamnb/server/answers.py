@@ -15,7 +15,7 @@ from spamnb.server import milter, protocol
 from spamnb.server.models import SharedModel, UserModels
 from spamnb.server.protocol import Refusal, Request, reply
 from spamnb.stores.reader import Mail
-from spamnb.teaching import learning
+from spamnb.teaching import new_lessons
 from spamnb.text import printable
 
 THRESHOLD = 5.0
@@ -153,7 +153,7 @@ class Answerer:
             return reply(request, {}), "nothing local to do"
         try:
             path = self._file_to_teach(request.user, mail := Mail("-", message, label))
-            changes = learning.correct(path, [mail]).changes if path else []
+            changes = new_lessons.correct(path, [mail]).changes if path else []
         except SpamnbError as error:
             raise Refusal(protocol.IO_ERROR, printable(str(error))) from None
         if all(change.was == change.now for change in changes):

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from itertools import starmap
 
 from spamnb.score.verdict import SPAM
-from spamnb.setup import per_user
+from spamnb.setup import per_user, services
 from spamnb.setup.quoting import quote
-from spamnb.sorting import roles, saved, services
 from spamnb.sorting.accounts.maildir import Maildirs
+from spamnb.sorting.rules import roles
+from spamnb.sorting.settings import saved
 from spamnb.stores.folders import JUNK, role_by_name
 from spamnb.stores.maildir import is_maildir
 

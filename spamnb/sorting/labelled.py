@@ -6,15 +6,16 @@ from spamnb.decision.gtube import is_test_string
 from spamnb.errors import SpamnbError
 from spamnb.mail.headers import header_of
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting import events, roles, saved, traces
+from spamnb.sorting import events
 from spamnb.sorting.accounts.access import Access, connected
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder
 from spamnb.sorting.events import Event, EventKind, Report, Topic
-from spamnb.sorting.life import CopySeen, Place
-from spamnb.sorting.options import Choices
-from spamnb.sorting.rules import moves
+from spamnb.sorting.message import CopySeen, Place
+from spamnb.sorting.rules import moves, roles, traces
 from spamnb.sorting.rules.moves import Sighting
 from spamnb.sorting.rules.sample import interleaved
+from spamnb.sorting.settings import saved
+from spamnb.sorting.settings.options import Choices
 from spamnb.stores.folders import JUNK, VIEW
 from spamnb.stores.reader import Mail
 

@@ -4,16 +4,16 @@ import time
 
 from spamnb.history.record import DAY, DAYS_KEPT
 from spamnb.sorting.accounts.account import Account
-from spamnb.sorting.life import Message, Stage
+from spamnb.sorting.message import Message, Stage
 from spamnb.sorting.rules import schedule
-from spamnb.sorting.run import Run
 from spamnb.sorting.steps import interpret, review, spam_folders, undo, upgrade
+from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.download import ROUND_SECONDS, Downloader, Progress, is_backlog
 from spamnb.sorting.steps.interpret import Reversal
 from spamnb.sorting.steps.judge import judge
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.move import Mover
-from spamnb.sorting.steps.report import RunReport
+from spamnb.sorting.steps.summary import RunSummary
 from spamnb.sorting.steps.teach import teach
 
 
@@ -25,7 +25,7 @@ class Sorter:
     ) -> None:
         self.look, self._run, self._reversals = Look(account, run), run, reversals
         self._downloader, self._mover = Downloader(self.look, progress), Mover(self.look)
-        self._report, self._is_first_round = RunReport(run), True
+        self._summary, self._is_first_round = RunSummary(run), True
 
     def sort(self) -> None:
         """Go through the steps in rounds, until no message waits for its download.
@@ -49,9 +49,9 @@ class Sorter:
     def _look(self) -> None:
         """Step 1: list the folders, unless that has just been done, and download what is needed."""
         if self._is_first_round or time.monotonic() - self.look.listed_at > ROUND_SECONDS:
-            upgrade.hand_over(self._run.state, self._run.learner)
+            upgrade.hand_over(self._run.state, self._run.model)
             self.look.list_folders()
-            self._run.learner.catch_up()
+            self._run.model.catch_up()
             review.find_missing_lessons(self._run)
             if self.look.layout.new_classes:
                 review.guess_again(self._run)
@@ -85,12 +85,12 @@ class Sorter:
     def _teach(self) -> list[Message]:
         """Step 3: teach what is due. Give the messages that another round must download."""
         review.reconsider(self._run)
-        self._report.count(taught := teach(self._run))
+        self._summary.count(taught := teach(self._run))
         review.plan_second_look(self._run, taught)
         review.plan_reconsidering(self._run)
         waiting = [] if self.look.interruption else self._downloader.waiting()
         if not waiting:
-            self._report.report_lessons(is_whole=not self.look.interruption)
+            self._summary.report_lessons(is_whole=not self.look.interruption)
         self._run.state.commit()
         return waiting
 
@@ -120,7 +120,7 @@ class Sorter:
         run, facts, interruption = self._run, self._run.state.facts, self.look.interruption
         review.find_missing_lessons(run)
         if run.requests.dry_run:
-            facts.lacks_ham, facts.lacks_spam = run.learner.lacking()
+            facts.lacks_ham, facts.lacks_spam = run.model.lacking()
         if abs(run.clock.wall - facts.tidied) > DAY and not run.requests.dry_run:
             self._tidy()
         if not interruption:
@@ -128,7 +128,7 @@ class Sorter:
             facts.failure, facts.refusals = str(run.cannot_learn or ""), 0
             facts.earlier_runs = schedule.with_run(facts.earlier_runs, run.clock.wall)
         run.state.commit()
-        self._report.report_the_rest(self.look, self._mover.failed)
+        self._summary.report_the_rest(self.look, self._mover.failed)
         if interruption:
             raise interruption
 

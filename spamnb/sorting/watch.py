@@ -9,7 +9,7 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.sorting import events
 from spamnb.sorting.accounts.failures import LoginRefused, TokenRefused, TryLater
 from spamnb.sorting.events import Topic
-from spamnb.sorting.runner import Runner
+from spamnb.sorting.launcher import Launcher
 
 _ROUND_SECONDS = 60
 """Only the inbox is watched, so the other folders are looked at this often. It also renews IDLE."""
@@ -20,7 +20,7 @@ _PAUSES_AFTER_A_PASSWORD = (10, 600, 3600)
 
 
 def watch(
-    runner: Runner, on_connecting: Callable[[], None], after_run: Callable[[], None]
+    launcher: Launcher, on_connecting: Callable[[], None], after_run: Callable[[], None]
 ) -> NoReturn:
     """Sort whenever mail comes.
 
@@ -31,19 +31,19 @@ def watch(
     while True:
         began = time.monotonic()
         try:
-            with runner.connected():
+            with launcher.connected():
                 on_connecting()
                 while True:
-                    runner.run()
+                    launcher.run()
                     has_worked = True
                     after_run()
-                    runner.account.wait(_ROUND_SECONDS)
+                    launcher.account.wait(_ROUND_SECONDS)
         except BrokenPipeError:
             raise
         except (SpamnbError, OSError) as error:
-            runner.raise_if_stopping()
+            launcher.raise_if_stopping()
             is_refusal = isinstance(error, LoginRefused)
-            may_pass = isinstance(error, TryLater) or (is_refusal and runner.has_worked_before())
+            may_pass = isinstance(error, TryLater) or (is_refusal and launcher.has_worked_before())
             if not (has_worked or may_pass):
                 raise
             if time.monotonic() - began > _PAUSES[-1]:
@@ -53,5 +53,5 @@ def watch(
             pause = pauses[min(failures[may_lock], len(pauses) - 1)]
             failures[may_lock] += 1
             if (note := events.note(Topic.RETRYING, cause=reason(error), seconds=pause)) != said:
-                runner.show(said := note)
+                launcher.show(said := note)
         time.sleep(pause)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import spamnb
 from spamnb.frozen.identity import identities, identity
 from spamnb.stores.mail import Mail
-from spamnb.teaching.learning import correct
+from spamnb.teaching.new_lessons import correct
 from tests.support import DATA, arrays_of, folder_of
 
 LEARNED = b"Subject: figures\nthe order is late\nnote : ask\nthanks\n"

@@ -11,7 +11,7 @@ from spamnb.decision.decide import Decision
 from spamnb.history import reading, record
 from spamnb.history.record import DAY, Entry, History
 from spamnb.stores.mail import Mail
-from spamnb.teaching import learning
+from spamnb.teaching import new_lessons
 from tests.support import process
 
 
@@ -24,7 +24,7 @@ def deliver(history, number, verdict="spam", probability=0.99):
 
 
 def teach(history, label, *numbers):
-    learning.correct(history._model, [Mail("-", mail(n), label) for n in numbers])
+    new_lessons.correct(history._model, [Mail("-", mail(n), label) for n in numbers])
 
 
 def all_bytes(history):

@@ -22,7 +22,7 @@ from spamnb.history.record import DAY, History
 from spamnb.ledger.file import read_ledger
 from spamnb.model.model import Model
 from spamnb.stores.mail import Mail
-from spamnb.teaching import learning, queue, training, unseen, writer
+from spamnb.teaching import new_lessons, queue, training, unseen, writer
 from spamnb.teaching.undoing import take_back
 from tests.support import (
     A_HAM,
@@ -109,7 +109,7 @@ class Lessons(RuleBasedStateMachine):
     def correct(self, numbers, label, way):
         writer.catch_up(self.path)
         before, saved = calls(self.path), Path(self.path).read_bytes()
-        learning.correct(self.path, [Mail("", POOL[number], label) for number in numbers])
+        new_lessons.correct(self.path, [Mail("", POOL[number], label) for number in numbers])
         (when,) = set(calls(self.path)) - set(before)
         self.calls[when] = dict.fromkeys(numbers, label)
         if way == "killed":  # just before the save

@@ -9,7 +9,7 @@ import pytest
 import spamnb
 from spamnb.frozen.identity import identity
 from spamnb.model.model import Model
-from spamnb.sorting import run as sort_run
+from spamnb.sorting.steps import context as run_context
 from tests.sorting import cyrus, dovecot
 from tests.sorting.users import CyrusUser, ImapUser, MaildirUser, start_over, variant
 from tests.support import UNSURE
@@ -87,7 +87,7 @@ def settled_in(user, sort):
 def days_pass(monkeypatch):
     clock = SimpleNamespace(ahead=0)
     clock.time = lambda: time.time() + clock.ahead
-    monkeypatch.setattr(sort_run, "time", clock)
+    monkeypatch.setattr(run_context, "time", clock)
 
     def advance(days):
         clock.ahead += days * 86_400

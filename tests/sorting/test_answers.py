@@ -44,7 +44,7 @@ def test_status_counts_what_really_happened(user, sort, cli, settled_in, days_pa
     assert cli("status").out.endswith("Nothing needs attention.\n")
     days_pass(31)
     for module in ("cli.show_status", "history.reading"):
-        monkeypatch.setattr(f"spamnb.{module}.time", spamnb.sorting.run.time)
+        monkeypatch.setattr(f"spamnb.{module}.time", spamnb.sorting.steps.context.time)
     assert (status(cli)["arrived"], cli("log").out) == (0, "")
     assert "not run for 31 days" in status(cli)["attention"][0]
 

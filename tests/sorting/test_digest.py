@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from spamnb.cli import digest
 from spamnb.history.record import Entry
 from spamnb.mail.headline import sender_and_subject
-from spamnb.sorting import runner
+from spamnb.sorting import launcher
 from tests.sorting.conftest import kinds, labels, only
 from tests.sorting.users import SEEN, a_ham, a_spam
 
@@ -96,7 +96,7 @@ def test_it_comes_once_a_day_if_there_is_anything_to_tell(user, sort, settled_in
     (first,) = digests(user)
     assert (user.where(first), user.flags(first)) == (["INBOX"], [])
     tomorrow = SimpleNamespace(time=lambda: time.time() + 86_400)
-    monkeypatch.setattr(runner, "time", tomorrow)
+    monkeypatch.setattr(launcher, "time", tomorrow)
     sort("--dry-run")
     sort()
     told = [re.findall("First|Second", text_of(raw)) for raw in digests(user)]

@@ -61,7 +61,7 @@ def test_junk_and_correspondents_are_remembered(user, sort):
 @pytest.mark.parametrize("has_run", [False, True])
 def test_the_log_goes_on_and_its_ids_can_be_undone(user, sort, cli, monkeypatch, has_run):
     for module in ("history.reading", "history.record", "teaching.undoing"):
-        monkeypatch.setattr(f"spamnb.{module}.time", spamnb.sorting.run.time)
+        monkeypatch.setattr(f"spamnb.{module}.time", spamnb.sorting.steps.context.time)
     before = cli("log", "--json").json_lines()
     assert kinds(before).count("filed") == 3
     if has_run:

@@ -10,7 +10,7 @@ import pytest
 
 import spamnb
 from spamnb.sorting.accounts.account import Folder
-from spamnb.sorting.roles import assign_roles, class_named_like, new_class_name
+from spamnb.sorting.rules.roles import assign_roles, class_named_like, new_class_name
 from tests.sorting.conftest import kinds, label_of, lessons, only, roles
 from tests.sorting.users import SEEN, a_ham, a_spam, letter, variant
 

@@ -14,10 +14,11 @@ from spamnb.decision.decide import Decision
 from spamnb.decision.reasons import Reason as Rule
 from spamnb.sorting.accounts.account import DELETED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN
 from spamnb.sorting.events import Topic
-from spamnb.sorting.life import CopyChange, CopySeen, Lesson, Message, Place, Reason, Stage
+from spamnb.sorting.message import CopyChange, CopySeen, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.rules import lessons, moves, sample, schedule, verdicts
 from spamnb.sorting.rules.clock import DAY, Clock
 from spamnb.sorting.rules.thresholds import Guessed, threshold
+from spamnb.sorting.rules.verdicts import Finding
 
 CLOCK = Clock.starting(0).advanced(100, 7)
 NEWS = Place("ham", "news")
@@ -135,7 +136,7 @@ VERDICTS, YES_OR_NO = st.sampled_from(["ham", "spam", "unsure", "news"]), st.boo
         verdicts.Grounds,
         st.builds(decision, VERDICTS, st.sampled_from([None, *Rule]), YES_OR_NO),
         YES_OR_NO,
-        st.sampled_from([None, Reason.PUT_BACK]),
+        st.sampled_from([None, Finding.PUT_BACK]),
         YES_OR_NO,
         YES_OR_NO,
         YES_OR_NO,
@@ -190,5 +191,5 @@ def test_a_large_account_gives_its_newest_mail_from_every_folder(monkeypatch):
 
 
 def test_every_reason_and_topic_has_its_words():
-    assert set(sort_wording.REASONS) == {*Reason, *Rule} - {Reason.FOUND_JUNKED}
+    assert set(sort_wording.REASONS) == {*Reason, *Finding, *Rule} - {Reason.FOUND_JUNKED}
     assert set(sort_wording._NOTES) == set(Topic)

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from spamnb.cli.app import run
-from spamnb.sorting import runner, sorter, watch
+from spamnb.sorting import launcher, sorter, watch
 from spamnb.sorting.accounts.failures import TryLater
 from spamnb.sorting.accounts.maildir import Maildirs
 from tests.sorting.conftest import only
@@ -34,7 +34,7 @@ def status_of(act):
 
 def watch_until_call(number, user):
     """Watch, with SIGTERM just before the nth call that the outer loops make."""
-    calls, loops = itertools.count(), {each.__file__ for each in (runner, sorter, watch)}
+    calls, loops = itertools.count(), {each.__file__ for each in (launcher, sorter, watch)}
     status_on_waiting = WAITED_FOR_MAIL
 
     def count(frame, event, _):

@@ -13,7 +13,7 @@ from spamnb.history.record import History
 from spamnb.ledger.file import read_ledger
 from spamnb.model.model import Model
 from spamnb.stores.reader import Mail, Reader
-from spamnb.teaching import learning, queue, unseen, writer
+from spamnb.teaching import new_lessons, queue, unseen, writer
 from spamnb.teaching.writer import writing
 from tests.support import A_HAM, A_SPAM, COMMAND, HAM, SPAM, arrays_of, mail, process, read_all
 
@@ -39,7 +39,7 @@ def test_a_correction_does_not_wait_for_a_bulk_that_is_being_read_and_outranks_i
     def correct():
         assert process("learn", "--spam", stdin=BULK[0].raw).returncode == 0
 
-    outcome = learning.correct(str(model), interrupted(BULK, correct))
+    outcome = new_lessons.correct(str(model), interrupted(BULK, correct))
     assert (len(outcome.changes), outcome.unchanged) == (19, 1)
     assert spamnb.load().messages == {"ham": 49, "spam": 31}
 
@@ -58,7 +58,7 @@ def test_a_correction_between_two_chunks_of_a_bulk_is_kept(model, monkeypatch):
 
     monkeypatch.setattr(unseen, "CHUNK", 8)
     monkeypatch.setattr(writer, "writing", overtaken)
-    outcome = learning.correct(str(model), BULK)
+    outcome = new_lessons.correct(str(model), BULK)
     assert holds == [38, 45, 48]
     assert [change.source for change in outcome.changes] == [each.source for each in BULK[:-1]]
     assert spamnb.load().messages == {"ham": 48, "spam": 33}
@@ -76,7 +76,7 @@ def test_a_train_between_two_chunks_loses_none_of_the_bulk(model, monkeypatch):
 
     monkeypatch.setattr(unseen, "CHUNK", 8)
     monkeypatch.setattr(writer, "writing", overtaken)
-    learning.correct(str(model), BULK)
+    new_lessons.correct(str(model), BULK)
     assert (trained, spamnb.load().messages) == ([0], {"ham": 50, "spam": 30})
 
 
@@ -88,9 +88,9 @@ def test_a_bulk_that_outlasts_a_train_is_learned_by_the_new_model(options, model
     def train(path=model):
         spamnb.train(HAM, [SPAM, A_SPAM], **options).save(path)
 
-    learning.correct(str(model), interrupted(bulk, train))
+    new_lessons.correct(str(model), interrupted(bulk, train))
     train(expected)
-    learning.correct(str(expected), bulk)
+    new_lessons.correct(str(expected), bulk)
     assert label_of(NEW_SPAM) == "ham"
     assert arrays_of(model)["counts"] == arrays_of(expected)["counts"]
 
@@ -98,7 +98,7 @@ def test_a_bulk_that_outlasts_a_train_is_learned_by_the_new_model(options, model
 def test_tokens_that_were_read_for_other_options_are_never_counted(model, cli):
     spamnb.learn(NEW_HAM, "ham")
     with pytest.raises(spamnb.SpamnbError, match="run this again"):
-        learning.correct(
+        new_lessons.correct(
             str(model), interrupted(BULK * 6, lambda: cli("train", HAM, SPAM, "--words-only"))
         )
     assert spamnb.load().messages == {"ham": 30, "spam": 30}

@@ -8,6 +8,7 @@ MOVED_BY_SORT = 1 << 6
 UNSURE_KEYWORD, MOVED_KEYWORD = "$Unsure", "$SpamnbMoved"
 KEYWORDS = {
     MOVED_KEYWORD.lower(): MOVED_BY_SORT,
+    "$spamnbsorted": MOVED_BY_SORT,  # which the printed Sieve script puts in its place
     "$junk": MARKED_JUNK,
     "junk": MARKED_JUNK,  # Thunderbird's
     "$notjunk": MARKED_NOT_JUNK,

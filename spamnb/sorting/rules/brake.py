@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting.life import CopyChange, Lesson, Message, Reason
-from spamnb.sorting.roles import TEACHING
+from spamnb.sorting.message import CopyChange, Lesson, Message, Reason
+from spamnb.sorting.rules.roles import TEACHING
 
 MOST_REVERSALS = 35
 """Toward one class at once. Cleaning up after a holiday stays under it; a whole folder does not."""

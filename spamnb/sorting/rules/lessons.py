@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spamnb.ledger.lessons import Row
 from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting.life import Lesson, Reason
+from spamnb.sorting.message import Lesson, Reason
 
 
 class Opinion(NamedTuple):

@@ -11,12 +11,21 @@ from typing import NamedTuple
 from spamnb.mail.headers import Header
 from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting import traces
 from spamnb.sorting.accounts import account
 from spamnb.sorting.accounts.account import DELETED, FLAGGED, MARKED_JUNK, MARKED_NOT_JUNK, SEEN
-from spamnb.sorting.life import RESCUES, CopyChange, CopySeen, Lesson, Message, Place, Reason, Stage
-from spamnb.sorting.roles import TEACHING
+from spamnb.sorting.message import (
+    RESCUES,
+    CopyChange,
+    CopySeen,
+    Lesson,
+    Message,
+    Place,
+    Reason,
+    Stage,
+)
+from spamnb.sorting.rules import traces
 from spamnb.sorting.rules.clock import DAY, Clock
+from spamnb.sorting.rules.roles import TEACHING
 from spamnb.stores.folders import ALL, DRAFTS, INBOX, JUNK, SENT, TRASH, VIEW, is_archive
 
 _PRECEDENCE = (JUNK, SENT, INBOX, TRASH, DRAFTS, UNSURE, HAM, VIEW, ALL)

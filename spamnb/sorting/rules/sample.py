@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from spamnb.sorting.accounts.account import DELETED, SEEN
-from spamnb.sorting.life import CopySeen
-from spamnb.sorting.roles import TEACHING
+from spamnb.sorting.message import CopySeen
+from spamnb.sorting.rules.roles import TEACHING
 from spamnb.stores.folders import INBOX, JUNK, SENT
 
 MOST_LESSONS = 8_000

@@ -1,5 +1,6 @@
 """Where a new message goes, once it has its verdict."""
 
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from spamnb.decision.decide import Decision
@@ -7,10 +8,21 @@ from spamnb.decision.reasons import ALWAYS_HAM, ALWAYS_SPAM
 from spamnb.decision.reasons import Reason as Rule
 from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.events import EventKind
-from spamnb.sorting.life import Place, Reason
+from spamnb.sorting.message import Place
 from spamnb.stores.folders import INBOX, JUNK
 
 ALLOWING = (Rule.ALLOWED, Rule.ALLOWED_TO, Rule.ALLOWED_BUT_UNPROVEN)
+
+
+class Finding(StrEnum):
+    """Why mail stays or is filed, where no rule about its sender applies. The values are stored."""
+
+    LEARNED_AS_WANTED = auto()
+    STAMPED = auto()
+    PUT_BACK = auto()
+    LOOKS_LIKE_SPAM = auto()
+    BELONGS_THERE = auto()
+    UNSURE = auto()
 
 
 class Grounds(NamedTuple):
@@ -19,7 +31,7 @@ class Grounds(NamedTuple):
     decision: Decision
     looks_like_spam: bool
     """By its score alone."""
-    stays_because: Reason | None = None
+    stays_because: Finding | None = None
     """What the user has already done with this very message, which goes before any verdict."""
     may_be_moved: bool = True
     """Only new, unread mail may."""
@@ -31,7 +43,7 @@ class Grounds(NamedTuple):
 
 class Outcome(NamedTuple):
     kind: EventKind
-    reason: Reason | Rule | None = None
+    reason: Finding | Rule | None = None
     destination: str | None = None
     """The class whose folder it goes to."""
 
@@ -50,17 +62,17 @@ def outcome(place: Place, grounds: Grounds) -> Outcome | None:
         return Outcome(EventKind.MISPLACED, stays or rule) if is_misplaced else None
     if verdict == SPAM and not stays:
         if grounds.may_be_moved:
-            return Outcome(EventKind.FILED, rule or Reason.LOOKS_LIKE_SPAM, SPAM)
+            return Outcome(EventKind.FILED, rule or Finding.LOOKS_LIKE_SPAM, SPAM)
         return None if rule in ALWAYS_SPAM else Outcome(EventKind.MISPLACED)
     is_movable = place.role == INBOX and grounds.may_be_moved
     if decision.doubtful and grounds.has_unsure_folder and is_movable and not stays:
-        return Outcome(EventKind.FILED, rule or Reason.UNSURE, UNSURE)
+        return Outcome(EventKind.FILED, rule or Finding.UNSURE, UNSURE)
     if grounds.looks_like_spam and place.role == INBOX:
         return Outcome(EventKind.KEPT, stays or rule)
     if not is_movable:
         return None
     if verdict == UNSURE and not decision.too_young:
         return Outcome(EventKind.UNSURE)
-    if grounds.sure_class and verdict != SPAM and stays != Reason.PUT_BACK:
-        return Outcome(EventKind.FILED, Reason.BELONGS_THERE, grounds.sure_class)
+    if grounds.sure_class and verdict != SPAM and stays != Finding.PUT_BACK:
+        return Outcome(EventKind.FILED, Finding.BELONGS_THERE, grounds.sure_class)
     return None

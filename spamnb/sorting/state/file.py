@@ -18,8 +18,8 @@ from spamnb.ledger.senders import key_of
 from spamnb.model import atomic
 from spamnb.model.ownership import ensure_beside
 from spamnb.sorting.accounts.failures import TryLater
-from spamnb.sorting.options import DIGEST_DAYS, OFF, Choices
 from spamnb.sorting.rules.clock import Clock
+from spamnb.sorting.settings.options import DIGEST_DAYS, OFF, Choices
 from spamnb.sorting.state import schema
 from spamnb.sorting.state.folders import Copies, Folders
 from spamnb.sorting.state.log import Log, model_of

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
 from spamnb.sorting.accounts.account import DELETED, SEEN
-from spamnb.sorting.life import CopyChange, CopySeen, Place
+from spamnb.sorting.message import CopyChange, CopySeen, Place
 from spamnb.stores.folders import HAM
 
 

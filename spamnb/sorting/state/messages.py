@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spamnb.history.reading import Tally
 from spamnb.ledger.database import stored_values
 from spamnb.sorting.accounts.account import FLAGGED, SEEN
-from spamnb.sorting.life import CopyChange, Lesson, Message, Place, Reason, Stage
+from spamnb.sorting.message import CopyChange, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import GUESSES_KEPT, Guessed
 

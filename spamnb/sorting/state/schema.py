@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 from spamnb.sorting.accounts.account import DELETED, SEEN
-from spamnb.sorting.life import CopyChange
+from spamnb.sorting.message import CopyChange
 from spamnb.sorting.rules.clock import Clock
 
 VERSION = 4

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from spamnb.decision.people import sender_key
 from spamnb.frozen.identity import digest, identities
 from spamnb.mail.headers import header_of
-from spamnb.sorting import traces
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Download, Failure
-from spamnb.sorting.life import CopySeen, Message, Reason, Stage
-from spamnb.sorting.roles import TEACHING
-from spamnb.sorting.rules import moves
+from spamnb.sorting.message import CopySeen, Message, Reason, Stage
+from spamnb.sorting.rules import moves, traces
+from spamnb.sorting.rules.roles import TEACHING
 from spamnb.sorting.rules.sample import interleaved
 from spamnb.sorting.steps.look import Look
 from spamnb.stores.folders import INBOX

@@ -9,12 +9,12 @@ from spamnb.mail.headers import Header, header_of
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.events import Event, EventKind
-from spamnb.sorting.life import CopyChange, Lesson, Message, Reason, Stage
-from spamnb.sorting.options import SETTLE_DAYS
-from spamnb.sorting.roles import TEACHING
+from spamnb.sorting.message import CopyChange, Lesson, Message, Reason, Stage
 from spamnb.sorting.rules import brake, moves
 from spamnb.sorting.rules.clock import DAY
-from spamnb.sorting.run import Run
+from spamnb.sorting.rules.roles import TEACHING
+from spamnb.sorting.settings.options import SETTLE_DAYS
+from spamnb.sorting.steps.context import Run
 from spamnb.stores.folders import INBOX, JUNK
 
 _BRAKE_MEMORY_SECONDS = 120
@@ -43,7 +43,7 @@ def meet_new_messages(run: Run) -> list[Due]:
     listed = run.state.messages.at(Stage.LISTED)
     headers = {message.id: header_of(run.mail[message.id]) for message in run.at_hand(listed)}
     identities = [message.identity for message in run.at_hand(listed)]
-    known = dict(zip(identities, run.learner.labels(identities), strict=True))
+    known = dict(zip(identities, run.model.labels(identities), strict=True))
     for message in _dated(run, listed, headers):
         if not (seen := run.sighting(message)):
             continue
@@ -64,7 +64,7 @@ def meet_new_messages(run: Run) -> list[Due]:
     # A slip may also move mail that we had never read. Then only the model can tell.
     if len(dealt_with) <= brake.MOST_REVERSALS:
         return [Due(message, lesson.label, False) for message, lesson in dealt_with]
-    results = run.learner.score([run.mail[message.id] for message, _ in dealt_with])
+    results = run.model.score([run.mail[message.id] for message, _ in dealt_with])
     return [
         Due(message, lesson.label, brake.contradicts(result.verdict, lesson))
         for (message, lesson), result in zip(dealt_with, results, strict=True)
@@ -97,7 +97,7 @@ def _circumstances(
         run.options.settle_days,
         known=known,
         protected=in_junk and run.is_protected(raw),
-        lacks_spam=in_junk and run.learner.lacking()[1] > 0,
+        lacks_spam=in_junk and run.model.lacking()[1] > 0,
         met_trained_model=run.state.facts.met_trained_model,
     )
 

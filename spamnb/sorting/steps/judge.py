@@ -8,14 +8,13 @@ from spamnb.decision.reasons import ALWAYS_SPAM
 from spamnb.decision.reasons import Reason as Rule
 from spamnb.mail.headers import header_of
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Result
-from spamnb.sorting import traces
 from spamnb.sorting.accounts.account import DELETED, MOVED_BY_SORT, SEEN
 from spamnb.sorting.events import EventKind
-from spamnb.sorting.life import Message, Reason, Stage
-from spamnb.sorting.rules import brake, verdicts
+from spamnb.sorting.message import Message, Stage
+from spamnb.sorting.rules import brake, traces, verdicts
 from spamnb.sorting.rules.thresholds import threshold
-from spamnb.sorting.rules.verdicts import Grounds, Outcome
-from spamnb.sorting.run import Run
+from spamnb.sorting.rules.verdicts import Finding, Grounds, Outcome
+from spamnb.sorting.steps.context import Run
 from spamnb.stores.folders import INBOX, JUNK
 
 _MOST_BACKLOG_FILED = 10
@@ -28,11 +27,11 @@ def judge(run: Run, with_backlog: bool) -> list[Message]:
     if not new:
         return []
     raws, unsure, in_unsure_folder = [run.mail[message.id] for message in new], [], []
-    results, labels = run.learner.score(raws), run.learner.labels([m.identity for m in new])
+    results, labels = run.model.score(raws), run.model.labels([m.identity for m in new])
     in_doubt = brake.classes_in_doubt(run.state.messages.at(Stage.HELD))
     classes = run.state.folders.by_class().keys()
     thresholds = {name: threshold(run.state.messages.guesses(name)) for name in classes - in_doubt}
-    guesses = run.learner.guess(raws) if classes else [None] * len(new)
+    guesses = run.model.guess(raws) if classes else [None] * len(new)
     backlog_to_file = _backlog_to_file(run, new, results)
     for message, result, label, guess in zip(new, results, labels, guesses, strict=True):
         is_new = run.clock.is_new(message.arrived) or message.place.role != JUNK
@@ -60,7 +59,7 @@ def judge(run: Run, with_backlog: bool) -> list[Message]:
         _carry_out(run, message, grounds, outcome)
         unsure += [message] if outcome and outcome.kind == EventKind.UNSURE else []
     if in_unsure_folder and run.state.log.keeps_text() and not run.cannot_learn:
-        run.learner.store_tokens(in_unsure_folder, run.ledger)
+        run.model.store_tokens(in_unsure_folder, run.ledger)
     return unsure
 
 
@@ -88,16 +87,16 @@ def _backlog_to_file(run: Run, new: list[Message], results: list[Result]) -> lis
     )
 
 
-def _what_the_user_did(run: Run, message: Message, label: str | None) -> Reason | None:
+def _what_the_user_did(run: Run, message: Message, label: str | None) -> Finding | None:
     """Say why this very message must not be filed as spam, whoever sent it."""
     if label not in (None, SPAM):
-        return Reason.LEARNED_AS_WANTED
+        return Finding.LEARNED_AS_WANTED
     if message.place.role != INBOX:
         return None
     if message.flags & MOVED_BY_SORT:
-        return Reason.PUT_BACK
+        return Finding.PUT_BACK
     is_stamped = traces.stamped_spam_on_delivery(header_of(run.mail[message.id]))
-    return Reason.STAMPED if is_stamped else None
+    return Finding.STAMPED if is_stamped else None
 
 
 def _carry_out(run: Run, message: Message, grounds: Grounds, outcome: Outcome | None) -> None:
@@ -115,7 +114,7 @@ def _carry_out(run: Run, message: Message, grounds: Grounds, outcome: Outcome | 
         copies = run.state.copies.of_message(message.id)
         source = next(c for c in copies if c.place == message.place and not c.flags & DELETED)
         event = run.event_about(message.id, kind, to=destination, **values)
-        event = run.explained(event, destination if reason == Reason.BELONGS_THERE else SPAM)
+        event = run.explained(event, destination if reason == Finding.BELONGS_THERE else SPAM)
         message = replace(message, destination=destination, counted_at=run.clock.wall)
         message = replace(message, verdict=None) if by_rule else message
         run.plan_move(replace(message, from_folder=source.folder, from_key=source.key), event)

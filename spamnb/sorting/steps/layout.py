@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.ledger.senders import key_of
-from spamnb.sorting import events, roles, saved
+from spamnb.sorting import events
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.life import CopyChange
-from spamnb.sorting.options import DIGEST_DAYS, OFF, USUAL_UNSURE, Choices
-from spamnb.sorting.run import Run
+from spamnb.sorting.message import CopyChange
+from spamnb.sorting.rules import roles
+from spamnb.sorting.settings import saved
+from spamnb.sorting.settings.options import DIGEST_DAYS, OFF, USUAL_UNSURE, Choices
 from spamnb.sorting.state.folders import FolderRecord
+from spamnb.sorting.steps.context import Run
 from spamnb.stores.folders import HAM, INBOX, JUNK, UNSURE, VIEW, role_by_name, speaks_of_spam
 from spamnb.text import printable
 
@@ -178,7 +180,7 @@ class Layout:
             self._choose(folder, HAM)
         if not record.files_as:
             used = {each.files_as for each in self.records.values()}
-            classes = self._run.learner.model.classes
+            classes = self._run.model.loaded.classes
             taught = roles.class_named_like(folder.name, set(classes) - used)
             name = roles.new_class_name(folder.name, used)
             record.files_as = name if name in classes else taught or name

@@ -10,15 +10,15 @@ from spamnb.decision import correspondents
 from spamnb.errors import SpamnbError, reason
 from spamnb.mail.dates import arrival
 from spamnb.mail.headers import Header, header_of
-from spamnb.sorting import events, roles, traces
+from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Folder, Summary
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater, unless_refused
 from spamnb.sorting.events import Topic
-from spamnb.sorting.life import CopyChange, CopySeen, Message, Stage
-from spamnb.sorting.rules import sample
+from spamnb.sorting.message import CopyChange, CopySeen, Message, Stage
+from spamnb.sorting.rules import roles, sample, traces
 from spamnb.sorting.rules.clock import DAY
-from spamnb.sorting.run import Run
 from spamnb.sorting.state.folders import FolderRecord, Unrecognised
+from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.layout import Contents, Layout
 from spamnb.stores.folders import ALL, HAM, INBOX, JUNK, SENT, VIEW
 
@@ -55,7 +55,7 @@ class Look:
         facts, is_new_run = self._state.facts, not self.listed_at
         self.listed_at, (self.ledger_row, _) = time.monotonic(), self.run.ledger.lessons.end()
         if is_first := facts.clock is None:
-            facts.met_trained_model = not any(self.run.learner.lacking())
+            facts.met_trained_model = not any(self.run.model.lacking())
         self.run.advance_clock()
         self.layout = layout = Layout(self.run, self.account.folders())
         layout.apply_choices()

@@ -9,7 +9,7 @@ from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED, SEEN, Copy, Folder
 from spamnb.sorting.accounts.failures import ServerBusy, TryLater, unless_refused
 from spamnb.sorting.events import Topic
-from spamnb.sorting.life import CopyChange, Message, Stage
+from spamnb.sorting.message import CopyChange, Message, Stage
 from spamnb.sorting.steps.look import Look
 from spamnb.stores.folders import INBOX
 

@@ -9,8 +9,8 @@ from spamnb.model.lessons import FORGET
 from spamnb.model.location import file_version
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.account import Summary
-from spamnb.sorting.life import Lesson, Message, Reason, Stage
-from spamnb.sorting.run import Run
+from spamnb.sorting.message import Lesson, Message, Reason, Stage
+from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.teach import Plan
 
@@ -26,12 +26,12 @@ def find_missing_lessons(run: Run) -> None:
 
     That happens after `train`, `restore` or a backup, for lessons whose tokens are not stored.
     """
-    facts, version = run.state.facts, list(file_version(run.learner.path))
+    facts, version = run.state.facts, list(file_version(run.model.path))
     if version == facts.model_version:
         return
     newest, messages = run.ledger.lessons.all_newest(), run.state.messages
     known = [(number, newest[each]) for number, each in messages.identities() if each in newest]
-    labels = run.learner.labels([row.identity for _, row in known])
+    labels = run.model.labels([row.identity for _, row in known])
     facts.model_version = version
     for (number, row), label in zip(known, labels, strict=True):
         if (label or FORGET) == row.label:
@@ -42,16 +42,16 @@ def find_missing_lessons(run: Run) -> None:
         else:  # what `train` said of it goes before what was only presumed
             wanted = row.label if row.is_correction or row.is_undo else label or row.label
             messages.save(message.with_lesson(Lesson(wanted, Reason.FOUND)))
-    facts.lacks_ham, facts.lacks_spam = run.learner.lacking()
-    facts.ham_lessons = sum(run.learner.model.messages.values()) - run.learner.model.messages[SPAM]
+    facts.lacks_ham, facts.lacks_spam = run.model.lacking()
+    facts.ham_lessons = sum(run.model.loaded.messages.values()) - run.model.loaded.messages[SPAM]
 
 
 def plan_second_look(run: Run, taught: list[Plan]) -> None:
     """If the user has taught any spam, here or by `learn`, judge the newest unread mail again."""
     facts = run.state.facts
-    if not (taught or run.learner.is_loaded):  # then its file has not changed
+    if not (taught or run.model.is_loaded):  # then its file has not changed
         return
-    before, facts.spam_lessons = facts.spam_lessons, run.learner.model.messages[SPAM]
+    before, facts.spam_lessons = facts.spam_lessons, run.model.loaded.messages[SPAM]
     gained = facts.spam_lessons - before + sum(plan.in_model == SPAM for plan in taught)
     reasons = [plan.lesson.reason for plan in taught if plan.label == SPAM]
     if gained > reasons.count(Reason.SETTLED) + reasons.count(Reason.FOUND):
@@ -87,7 +87,7 @@ def plan_reconsidering(run: Run) -> None:
     """Each time that a young model's spam has doubled, read its presumed ham in the inbox again."""
     facts, messages = run.state.facts, run.state.messages
     is_due = 2 * facts.spam_when_reconsidered <= facts.spam_lessons
-    if not (is_due and facts.spam_lessons) or any(run.learner.lacking()):
+    if not (is_due and facts.spam_lessons) or any(run.model.lacking()):
         return
     if facts.spam_when_reconsidered < _MATURE_SPAM_LESSONS and facts.backlog_is_done:
         for message in messages.presumed_in_inbox(_MOST_RECONSIDERED):
@@ -98,7 +98,7 @@ def plan_reconsidering(run: Run) -> None:
 def reconsider(run: Run) -> None:
     """Of that mail, keep the lesson to forget it only where all the other lessons call it spam."""
     due = [m for m in run.at_hand(run.due()) if m.lesson and m.lesson.reason == Reason.RECONSIDERED]
-    spam = run.learner.spam_without_own_lesson([run.mail[message.id] for message in due])
+    spam = run.model.spam_without_own_lesson([run.mail[message.id] for message in due])
     for message, is_spam in zip(due, spam, strict=True):
         if not is_spam:
             run.state.messages.save(replace(message, stage=Stage.DONE, lesson=None))

@@ -3,13 +3,14 @@
 from spamnb.mail.headers import header_of
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM
-from spamnb.sorting import events, traces
+from spamnb.sorting import events
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.events import Topic
-from spamnb.sorting.learner import Learner
-from spamnb.sorting.life import Message, Stage
+from spamnb.sorting.lazy_model import LazyModel
+from spamnb.sorting.message import Message, Stage
+from spamnb.sorting.rules import traces
 from spamnb.sorting.rules.moves import label_as_found
-from spamnb.sorting.run import Run
+from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.layout import Layout
 from spamnb.stores.folders import is_archive
 from spamnb.stores.reader import Mail
@@ -34,7 +35,7 @@ def ignore_spam_folders(run: Run, layout: Layout) -> None:
         for each in others[:: len(others) // _MOST_EXAMPLES + 1] + examples
         if (label := label_as_found(each.place, each.flags, header_of(run.mail[each.id])))
     ]
-    trial = Learner(run.learner.path, Settings(), jobs=1, dry=True)
+    trial = LazyModel(run.model.path, Settings(), jobs=1, dry=True)
     trial.rehearse(mails)
     has_verdicts = not any(trial.lacking())
     for folder, sample in samples.items():

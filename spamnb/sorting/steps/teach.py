@@ -12,17 +12,16 @@ from spamnb.mail.headers import header_of
 from spamnb.model.fitting import Misfiled
 from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM
-from spamnb.sorting import roles, traces
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, EventKind
-from spamnb.sorting.learner import ToTeach
-from spamnb.sorting.life import RESCUES, Lesson, Message, Reason, Stage
-from spamnb.sorting.rules import lessons
+from spamnb.sorting.lazy_model import ToTeach
+from spamnb.sorting.message import RESCUES, Lesson, Message, Reason, Stage
+from spamnb.sorting.rules import lessons, roles, traces
 from spamnb.sorting.rules.lessons import Opinion
 from spamnb.sorting.rules.sample import interleaved
-from spamnb.sorting.run import Run
+from spamnb.sorting.steps.context import Run
 from spamnb.stores.reader import Mail
-from spamnb.teaching.learning import ModelChanged
+from spamnb.teaching.new_lessons import ModelChanged
 
 _MOST_MISPLACED = 10
 _TOO_ORDINARY_TO_EXPLAIN = (Reason.SETTLED, Reason.ARCHIVED, Reason.NEW_ROLE, Reason.LEFT_OUT)
@@ -45,14 +44,14 @@ class Plan(NamedTuple):
 def teach(run: Run) -> list[Plan]:
     """Deal with the due lessons whose mail is at hand, and give those that changed the model."""
     due = run.at_hand(run.due()) + run.deleted_from_unsure()
-    if run.cannot_learn or (not due and run.learner.exists):
+    if run.cannot_learn or (not due and run.model.exists):
         return []
     began, _ = run.ledger.lessons.end()
     spam = [message for message in due if message.lesson and message.lesson.label == SPAM]
     wanted = [message for message in due if message.lesson and message.lesson.label != SPAM]
     plans = _plans(run, interleaved(wanted, spam))  # so that any part of a large job has both
     try:
-        misfiled = run.learner.teach([_to_teach(run, plan) for plan in plans], began, run.ledger)
+        misfiled = run.model.teach([_to_teach(run, plan) for plan in plans], began, run.ledger)
     except ModelChanged:
         return teach(run)
     except CannotSave as error:
@@ -66,15 +65,15 @@ def teach(run: Run) -> list[Plan]:
 
 
 def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
-    learner, ledger, plans = run.learner, run.ledger.lessons, []
-    unfiled_classes = {*learner.model.classes} - {HAM, SPAM, *run.state.folders.by_class()}
+    model, ledger, plans = run.model, run.ledger.lessons, []
+    unfiled_classes = {*model.loaded.classes} - {HAM, SPAM, *run.state.folders.by_class()}
     # Only a lesson that could be refused costs a verdict, or a guess.
     uncertain = [each for each in run.at_hand(due) if each.lesson and not each.lesson.certain]
-    verdicts = dict(zip(uncertain, learner.score([run.mail[m.id] for m in uncertain]), strict=True))
+    verdicts = dict(zip(uncertain, model.score([run.mail[m.id] for m in uncertain]), strict=True))
     to_guess = run.at_hand(due) if unfiled_classes else uncertain
-    guesses = dict(zip(to_guess, learner.guess([run.mail[m.id] for m in to_guess]), strict=True))
+    guesses = dict(zip(to_guess, model.guess([run.mail[m.id] for m in to_guess]), strict=True))
     identities = [message.identity for message in due]
-    in_model = dict(zip(identities, learner.labels(identities), strict=True))
+    in_model = dict(zip(identities, model.labels(identities), strict=True))
     planned = dict[bytes, Row]()  # the same mail may have been delivered twice
     for message in due:
         assert message.lesson and message.identity, "it is due, and has been downloaded"
@@ -86,7 +85,7 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
         result = verdicts.get(message) if verdicts else None
         if result and raw:
             # The care for unfamiliar mail keeps it out of Junk, but must not make spam into ham.
-            is_spam = result.probability > learner.model.cutoffs[0] and not result.too_young
+            is_spam = result.probability > model.loaded.cutoffs[0] and not result.too_young
             verdict = SPAM if is_spam else result.verdict
             opinion = opinion._replace(verdict=verdict, protected=run.is_protected(raw))
         if guesses and message in guesses:
@@ -223,6 +222,6 @@ def _guess_classes(run: Run, taught: list[Message]) -> None:
     """Guess the class of wanted mail that had no guess on arrival, for the folders' thresholds."""
     if run.state.folders.by_class():
         messages = [run.state.messages.get(each.id) for each in taught if not each.guess]
-        guesses = run.learner.guess([run.mail[each.id] for each in messages])
+        guesses = run.model.guess([run.mail[each.id] for each in messages])
         for message, guess in zip(messages, guesses, strict=True):
             run.state.messages.save(replace(message, guess=guess.name, lead=guess.lead))

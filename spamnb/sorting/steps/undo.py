@@ -9,9 +9,9 @@ from spamnb.score.verdict import HAM
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import DELETED
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.life import Message, Reason, Stage
-from spamnb.sorting.run import Run
+from spamnb.sorting.message import Message, Reason, Stage
 from spamnb.sorting.state.log import EntryState
+from spamnb.sorting.steps.context import Run
 
 
 def plan_undoing(run: Run) -> None:
@@ -30,7 +30,7 @@ def plan_undoing(run: Run) -> None:
             run.report(events.note(Topic.CANNOT_UNDO, number=number, cause=obstacle))
     if asked:
         run.ledger.commit()
-        run.learner.catch_up()
+        run.model.catch_up()
 
 
 def _drop_held(run: Run, entry: Entry) -> str | None:

@@ -7,23 +7,23 @@ from spamnb.ledger.lessons import Row
 from spamnb.ledger.recent import LessonEvent
 from spamnb.model.lessons import FORGET
 from spamnb.sorting.events import EventKind
-from spamnb.sorting.learner import Learner
-from spamnb.sorting.life import Reason
+from spamnb.sorting.lazy_model import LazyModel
+from spamnb.sorting.message import Reason
 from spamnb.sorting.state.file import State
 
 
-def hand_over(state: State, learner: Learner) -> None:
+def hand_over(state: State, model: LazyModel) -> None:
     """This is safe to repeat, so the file forgets them only once the ledger has committed."""
     ledger, account = state.ledger, state.log.account
     if not state.facts.has_old_labels:
         return
-    learner.catch_up()  # the model's own lessons may be older
+    model.catch_up()  # the model's own lessons may be older
     old = state.messages.old_labels()
-    in_model = learner.model.records_of([each.identity for each in old])
+    in_model = model.loaded.records_of([each.identity for each in old])
     # Before release 2.0 `forget` left no trace, so a model that lacks only some has forgotten.
     lacks = [not record for each, record in zip(old, in_model, strict=True) if each.time is None]
     takes_models_word = sum(lacks) <= len(lacks) / 2
-    logged = reading.from_files(learner.path, waiting=state.log.waiting(), deliveries=False)
+    logged = reading.from_files(model.path, waiting=state.log.waiting(), deliveries=False)
     learned = {e.identities[0]: e for e in logged if e.kind == EventKind.LEARNED and e.identities}
     ledger.begin()
     taken, rows = {event.old_id for _, event in ledger.recent.events(since=0)}, []

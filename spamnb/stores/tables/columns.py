@@ -7,7 +7,7 @@ from itertools import zip_longest
 from statistics import median_low
 
 from spamnb.errors import SpamnbError
-from spamnb.stores.tables import words
+from spamnb.stores.tables import usual_names
 from spamnb.stores.tables.rows import Row
 
 _MOST_COLUMNS = 1_000
@@ -27,28 +27,34 @@ class Column:
 
     def __init__(self, at: int, name: str, cells: list[str]) -> None:
         self.at, self.name, self.cells = at, name, cells
-        self.labels = [word for word in map(words.fold, cells) if word not in words.MISSING]
+        self.labels = [
+            word for word in map(usual_names.fold, cells) if word not in usual_names.MISSING
+        ]
 
     def __str__(self) -> str:
-        return f"{self.at + 1} ({self.name[: words.LONGEST]})" if self.name else str(self.at + 1)
+        return (
+            f"{self.at + 1} ({self.name[: usual_names.LONGEST]})" if self.name else str(self.at + 1)
+        )
 
     def is_named(self, names: Container[str]) -> bool:
-        return words.fold(self.name).rstrip("?:") in names
+        return usual_names.fold(self.name).rstrip("?:") in names
 
     def mostly(self, values: frozenset[str]) -> bool:
         return sum(word in values for word in self.labels) >= len(self.labels) / 2 > 0
 
     def has_few_values(self) -> bool:
-        short = sum(len(word) <= words.LONGEST for word in self.labels) > 0.8 * len(self.labels)
+        short = sum(len(word) <= usual_names.LONGEST for word in self.labels) > 0.8 * len(
+            self.labels
+        )
         return short and len(set(self.labels)) <= min(_MOST_CLASSES, 0.75 * len(self.labels))
 
     def has_ham_or_spam(self) -> bool:
-        among_others = self.has_few_values() and not words.HAM_OR_SPAM.isdisjoint(self.labels)
-        return among_others or self.mostly(words.HAM_OR_SPAM)
+        among_others = self.has_few_values() and not usual_names.HAM_OR_SPAM.isdisjoint(self.labels)
+        return among_others or self.mostly(usual_names.HAM_OR_SPAM)
 
     def has_labels(self) -> bool:
         counts_up = len(set(self.labels)) == len(self.labels) > 2
-        return self.has_ham_or_spam() or (self.mostly(words.YES_OR_NO) and not counts_up)
+        return self.has_ham_or_spam() or (self.mostly(usual_names.YES_OR_NO) and not counts_up)
 
     def has_numbers(self) -> bool:
         """Whether most cells are numbers, or the same word with a number, as in `Email 12`."""
@@ -63,7 +69,7 @@ class Column:
         return sum(bool(_PROSE.search(cell)) for cell in filled) >= len(filled) / 4 > 0
 
     def is_subject(self) -> bool:
-        return self.is_named(words.SUBJECT_NAMES) and (self.has_letters() or not self.labels)
+        return self.is_named(usual_names.SUBJECT_NAMES) and (self.has_letters() or not self.labels)
 
 
 def columns_of(header: Row | None, rows: list[Row]) -> list[Column]:
@@ -128,14 +134,16 @@ def _is_matrix(columns: list[Column], named_texts: list[Column]) -> bool:
     if named_texts:
         return all(map(Column.has_numbers, named_texts))
     prose = filter(Column.has_prose, columns)
-    return all(one.has_labels() or one.is_named(words.LABEL_NAMES) for one in prose)
+    return all(one.has_labels() or one.is_named(usual_names.LABEL_NAMES) for one in prose)
 
 
 def _asked_for(columns: list[Column], asked: str, option: str) -> Column:
     """The column with this number, counting from 1; else the one with this name."""
     found = [one for one in columns if str(one.at + 1) == asked.strip()]
     found = found or [one for one in columns if one.name == asked]
-    found = found or [one for one in columns if words.fold(one.name) == words.fold(asked) != ""]
+    found = found or [
+        one for one in columns if usual_names.fold(one.name) == usual_names.fold(asked) != ""
+    ]
     if len(found) != 1:
         problem = "several columns are" if found else "no column is"
         raise SpamnbError(f"{problem} called {asked!r}; give {option} one of {_listed(columns)}")
@@ -146,16 +154,18 @@ def _text_column(columns: list[Column]) -> Column:
     found = [
         one
         for one in columns
-        if one.is_named(words.TEXT_NAMES) or (one.has_letters() and not one.has_labels())
+        if one.is_named(usual_names.TEXT_NAMES) or (one.has_letters() and not one.has_labels())
     ]
     if not found:
         numbers = any(map(Column.has_numbers, columns))
         raise SpamnbError(f"no column holds text; {_COUNTS if numbers else 'check the file'}")
-    found = _preferring(found, lambda one: not one.is_named(words.OTHER_NAMES | words.LABEL_NAMES))
+    found = _preferring(
+        found, lambda one: not one.is_named(usual_names.OTHER_NAMES | usual_names.LABEL_NAMES)
+    )
     found = _preferring(
         found,
         lambda one: (
-            one.is_named(words.TEXT_NAMES) or (one.has_prose() and not one.has_few_values())
+            one.is_named(usual_names.TEXT_NAMES) or (one.has_prose() and not one.has_few_values())
         ),
         Column.has_prose,
         lambda one: not one.has_few_values(),
@@ -172,19 +182,22 @@ def _label_column(columns: list[Column]) -> Column:
         )
     found = _preferring(
         filled,
-        lambda one: one.has_ham_or_spam() or one.is_named(words.LABEL_NAMES),
+        lambda one: one.has_ham_or_spam() or one.is_named(usual_names.LABEL_NAMES),
         Column.has_labels,
         Column.has_few_values,
     )
     # Columns that say the same, such as ham/spam beside 0/1, leave no doubt.
     found.sort(key=lambda one: not one.has_ham_or_spam())
-    if found[0].mostly(words.HAM_OR_SPAM):
+    if found[0].mostly(usual_names.HAM_OR_SPAM):
         found[1:] = [one for one in found[1:] if _classes(one) != _classes(found[0])]
     return _only([one for one in filled if one in found], "label")
 
 
 def _classes(column: Column) -> list[str | None]:
-    return [(words.CLASS_OF_NAME | words.CLASS_OF_ANSWER).get(words.fold(c)) for c in column.cells]
+    return [
+        (usual_names.CLASS_OF_NAME | usual_names.CLASS_OF_ANSWER).get(usual_names.fold(c))
+        for c in column.cells
+    ]
 
 
 def _preferring(columns: list[Column], *tests: Callable[[Column], bool]) -> list[Column]:

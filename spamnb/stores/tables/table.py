@@ -10,7 +10,7 @@ from spamnb.errors import SpamnbError
 from spamnb.stores import streams
 from spamnb.stores.named_files import named_files
 from spamnb.stores.reader import STDIN, Mail, unreadable
-from spamnb.stores.tables import columns, header, labels, words
+from spamnb.stores.tables import columns, header, labels, usual_names
 from spamnb.stores.tables.rows import DELIMITERS, Row
 from spamnb.stores.tables.sheet import Sheet, open_sheet
 from spamnb.stores.tables.workbooks import UNSAVED
@@ -84,7 +84,7 @@ class _Table:
 
     def _find_classes(self, column: columns.Column, choices: Choices) -> dict[str, str]:
         for row in self._data():
-            self._seen[words.fold(self._aligned(row)[0][column.at])] += 1
+            self._seen[usual_names.fold(self._aligned(row)[0][column.at])] += 1
             if len(self._seen) > _MOST_LABELS:
                 raise SpamnbError(
                     f"column {column} has over {_MOST_LABELS:,} different labels; choose "
@@ -92,7 +92,9 @@ class _Table:
                 )
         self.skipped.clear()
         # Lists of files follow no custom: in CSDMC2010's, 0 is spam.
-        one_is_spam = words.one_is_spam_under(column.name) and bool(self._header or not self._files)
+        one_is_spam = usual_names.one_is_spam_under(column.name) and bool(
+            self._header or not self._files
+        )
         given = {"spam": choices.spam_label, "ham": choices.ham_label}
         return labels.classes_of(self._seen, column, given, one_is_spam)
 
@@ -127,7 +129,7 @@ class _Table:
                 yield Mail(source, raw)
             elif not name:
                 self._skip("no label", row)
-            elif not (subject or text) or (lone and words.is_number(words.fold(text))):
+            elif not (subject or text) or (lone and usual_names.is_number(usual_names.fold(text))):
                 self._skip("no text", row)  # a number under a lone label is as in "Total,12"
             elif not self._can_name_a_class(name):
                 self._skip("a label that cannot name a class", row)
@@ -149,15 +151,19 @@ class _Table:
 
     def _data(self) -> Iterator[Row]:
         """The rows below the header, without repeats of it."""
-        names = list(map(words.fold, self._header.filled)) if self._header else []
+        names = list(map(usual_names.fold, self._header.filled)) if self._header else []
         for row in self._sheet.rows():
             if row.number < self._first:
                 continue
             # In a single column, "text" may be a text.
-            own = list(map(words.fold, row.filled)) if len(row.filled) == len(names) > 1 else [""]
+            own = (
+                list(map(usual_names.fold, row.filled))
+                if len(row.filled) == len(names) > 1
+                else [""]
+            )
             if own == names:
                 self.skipped["repeated header"] += 1
-            elif sorted(own) == sorted(names) and not words.is_number(own[0]):
+            elif sorted(own) == sorted(names) and not usual_names.is_number(own[0]):
                 raise SpamnbError(f"row {row.number} reorders the columns; split the file there")
             else:
                 yield row
@@ -178,7 +184,7 @@ class _Table:
         elif dialect.guessed and "\n" in text and (self._width == 1 or re.search(row_inside, text)):
             self._notes["a quoted text may hold other rows; check its quotes"].append(row.number)
         subject = cells[self._subject.at].strip() if self._subject else ""
-        return subject, text, words.fold(cells[self._label.at]) if self._label else ""
+        return subject, text, usual_names.fold(cells[self._label.at]) if self._label else ""
 
     def _aligned(self, row: Row) -> tuple[list[str], bool]:
         """A cell for each column, and whether extra cells were joined to the text for that."""
@@ -187,7 +193,9 @@ class _Table:
         cells += [""] * (self._width - len(cells))
         if extra and self._label and self._label.at > at:
             in_place, shifted = cells[self._label.at], cells[self._label.at + extra]
-            if words.is_surely_a_label(in_place) and not words.is_surely_a_label(shifted):
+            if usual_names.is_surely_a_label(in_place) and not usual_names.is_surely_a_label(
+                shifted
+            ):
                 extra = 0  # a remark beside the table
         if UNSAVED in [cells[one.at] for one in (*self._texts, self._subject, self._label) if one]:
             raise SpamnbError(

@@ -9,7 +9,7 @@ from spamnb.history.reading import Tally
 from spamnb.history.record import DAYS_KEPT
 from spamnb.sorting.accounts.account import SEEN
 from spamnb.sorting.events import Event, Topic, note
-from spamnb.sorting.life import Stage
+from spamnb.sorting.message import Stage
 from spamnb.sorting.rules import schedule
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import threshold

@@ -19,7 +19,7 @@ from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result, sides
 from spamnb.stores.reader import Mail
-from spamnb.teaching import learning, stored_tokens, unseen, writer
+from spamnb.teaching import new_lessons, stored_tokens, unseen, writer
 from spamnb.teaching.loaded import LoadedModels
 
 
@@ -30,13 +30,13 @@ class ToTeach(NamedTuple):
     event: LessonEvent | None
 
 
-class Learner:
+class LazyModel:
     """Until there is a model, it stands for a blank one."""
 
     def __init__(self, path: str, first_settings: Settings, jobs: int, dry: bool) -> None:
         self.path = path
         self._first_settings, self._jobs, self._dry = first_settings, jobs, dry
-        self._loaded = LoadedModels()
+        self._cache = LoadedModels()
         self._rehearsed: Model | None = None
         """In a dry run, the model once it has been taught anything."""
         self.meaning_faults: set[str] = set()
@@ -48,14 +48,14 @@ class Learner:
 
     @property
     def is_loaded(self) -> bool:
-        return bool(self._rehearsed) or self.path in self._loaded
+        return bool(self._rehearsed) or self.path in self._cache
 
     @property
-    def model(self) -> Model:
+    def loaded(self) -> Model:
         """The model as it is now. Other commands may have changed it since it was loaded."""
         if not self.exists:
             return corrections.blank(self._first_settings)
-        model = self._rehearsed or self._loaded.get(self.path)
+        model = self._rehearsed or self._cache.get(self.path)
         corrections.counting(model, "learn from the mail that you move")
         return model
 
@@ -67,13 +67,13 @@ class Learner:
 
     def labels(self, identities: Sequence[bytes | None]) -> list[str | None]:
         """Give the label that the model has for each message."""
-        records = self.model.records_of([each or b"" for each in identities]) if identities else []
+        records = self.loaded.records_of([each or b"" for each in identities]) if identities else []
         return [record.label or None if record else None for record in records]
 
     def lacking(self) -> tuple[int, int]:
         """Say how many more ham and spam the model needs before it gives verdicts."""
-        fewest = self.model.kind.policy.fewest_messages
-        ham, spam = sides(list(self.model.messages.values()))
+        fewest = self.loaded.kind.policy.fewest_messages
+        ham, spam = sides(list(self.loaded.messages.values()))
         return max(fewest - ham, 0), max(fewest - spam, 0)
 
     def teach(
@@ -90,13 +90,13 @@ class Learner:
             return self.rehearse([each.mail for each in lessons if each.mail])
         while lessons or not self.exists:
             size, first = unseen.CHUNK if self.exists else len(lessons), None
-            part, lessons, settings = lessons[:size], lessons[size:], self.model.settings
+            part, lessons, settings = lessons[:size], lessons[size:], self.loaded.settings
             corpus = self._read([each.mail for each in part if each.mail])
             if not self.exists:
                 first, misfiled = _first_model(corpus, settings)
-            self._loaded = LoadedModels()  # not two in memory
+            self._cache = LoadedModels()  # not two in memory
             rows = [(each.row, each.event) for each in part if each.row]
-            learning.teach(self.path, rows, corpus, settings, began, first)
+            new_lessons.teach(self.path, rows, corpus, settings, began, first)
         return misfiled
 
     def rehearse(self, mails: Sequence[Mail]) -> list[fitting.Misfiled]:
@@ -110,14 +110,14 @@ class Learner:
         return []
 
     def _read(self, mails: Sequence[Mail]) -> Corpus:
-        corpus = Corpus.read(mails, [HAM, SPAM], self.model.settings.needs, self._jobs)
+        corpus = Corpus.read(mails, [HAM, SPAM], self.loaded.settings.needs, self._jobs)
         self._keep_faults(note for _, note in corpus.notes)
         return corpus
 
     def store_tokens(self, raws: Sequence[bytes], ledger: Ledger) -> None:
         """Put these messages' tokens in the ledger, for a lesson that may come after they go."""
         corpus = self._read([Mail("", raw) for raw in raws])
-        ledger.add_tokens(stored_tokens.of_corpus(corpus, range(len(corpus)), self.model.settings))
+        ledger.add_tokens(stored_tokens.of_corpus(corpus, range(len(corpus)), self.loaded.settings))
         ledger.commit()
 
     def spam_without_own_lesson(self, raws: Sequence[bytes]) -> list[bool]:
@@ -125,27 +125,27 @@ class Learner:
         if not raws:
             return []
         corpus = self._read([Mail("", raw, HAM) for raw in raws])
-        spam = fitting.spam_when_left_out(self.model, corpus)
+        spam = fitting.spam_when_left_out(self.loaded, corpus)
         return [identity(raw) in spam for raw in raws]
 
     def score(self, raws: Sequence[bytes]) -> list[Result]:
         mails = (Mail("", raw) for raw in raws)
-        results = [result for _, result in self.model.classify_all(mails, Cutoffs(), self._jobs)]
+        results = [result for _, result in self.loaded.classify_all(mails, Cutoffs(), self._jobs)]
         self._keep_faults(note for result in results for note in result.notes)
         return results
 
     def guess(self, raws: Sequence[bytes]) -> list[classes.Guess]:
         """Guess each message's wanted class, as if the model had not learned that message."""
-        if len(self.model.classes) == 2:
+        if len(self.loaded.classes) == 2:
             return [classes.Guess(HAM, 0.0, 1.0)] * len(raws)
-        return classes.guess_classes(self.model, raws, left_out=True)
+        return classes.guess_classes(self.loaded, raws, left_out=True)
 
     def explain(self, raw: bytes, toward: str = SPAM) -> dict[str, Any]:
         """Give what `explain` would show now, in a form that can be stored as JSON."""
         if toward == SPAM:
-            found, parts = explanation.break_down(self.model, raw, Cutoffs())
+            found, parts = explanation.break_down(self.loaded, raw, Cutoffs())
         else:
-            found, parts = classes.explain_class(self.model, raw, toward)
+            found, parts = classes.explain_class(self.loaded, raw, toward)
         return {"toward": toward, "whole": found, "parts": parts}
 
     def _keep_faults(self, notes: Iterable[str]) -> None:
@@ -164,7 +164,7 @@ def _first_model(corpus: Corpus, settings: Settings) -> tuple[Model, list[fittin
 def stored_explanation(
     stored: dict[str, Any],
 ) -> tuple[explanation.Explanation, list[explanation.Part], str]:
-    """Turn what `Learner.explain` gave, as read from JSON, into `describe`'s arguments."""
+    """Turn what `LazyModel.explain` gave, as read from JSON, into `describe`'s arguments."""
 
     def clues(rows: list[list[Any]]) -> list[explanation.Clue]:
         return [explanation.Clue(*row) for row in rows]

@@ -11,8 +11,8 @@ from spamnb.errors import SpamnbError, reason
 from spamnb.model import atomic
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import OFF, SETTLE_DAYS, USUAL_UNSURE, Choices, Options
-from spamnb.sorting.roles import CHOICE_OF, CHOICES
+from spamnb.sorting.rules.roles import CHOICE_OF, CHOICES
+from spamnb.sorting.settings.options import OFF, SETTLE_DAYS, USUAL_UNSURE, Choices, Options
 from spamnb.sorting.state.file import read_state, state_path
 
 
@@ -131,7 +131,7 @@ def _refuse_if_others_may_write(path: str) -> None:
 def _options(name: str, written: object) -> Options:
     import msgspec
 
-    from spamnb.sorting.saved_table import SavedTable
+    from spamnb.sorting.settings.saved_table import SavedTable
 
     if isinstance(written, dict):
         written = {key.replace("-", "_"): value for key, value in written.items()}

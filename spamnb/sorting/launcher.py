@@ -6,17 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
 from spamnb.errors import CannotSave, SpamnbError, reason
-from spamnb.sorting import roles, saved
 from spamnb.sorting.accounts.access import connected
 from spamnb.sorting.accounts.account import Folder
 from spamnb.sorting.accounts.failures import LoginFailed, LoginPutOff, LoginRefused
 from spamnb.sorting.events import Report
-from spamnb.sorting.learner import Learner
-from spamnb.sorting.options import Options, Requests
+from spamnb.sorting.lazy_model import LazyModel
+from spamnb.sorting.rules import roles
 from spamnb.sorting.rules.clock import DAY
-from spamnb.sorting.run import Run
+from spamnb.sorting.settings import saved
+from spamnb.sorting.settings.options import Options, Requests
 from spamnb.sorting.sorter import Sorter
 from spamnb.sorting.state.file import AnotherRun, open_state, read_state, sole_run, state_path
+from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.download import Progress
 from spamnb.sorting.steps.interpret import Reversal
 
@@ -26,21 +27,21 @@ _REFUSALS_BEFORE_A_PAUSE, _PAUSE_SECONDS = 3, 3_600
 """Hosts lock an account after many refused logins."""
 
 
-class Runner:
+class Launcher:
     """Holds what outlasts one run, as under --watch."""
 
     def __init__(
         self,
         options: Options,
         requests: Requests,
-        learner: Learner,
+        model: LazyModel,
         show: Report,
         progress: Progress,
     ) -> None:
         self.account, self.show = options.access.account(), show
         self._options, self._requests = options, requests
-        self._learner, self._progress = learner, progress
-        self._path = state_path(learner.path, self.account.name)
+        self._model, self._progress = model, progress
+        self._path = state_path(model.path, self.account.name)
         self._sorter: Sorter | None = None
         self._reversals: list[Reversal] = []
         self._is_stopping = False
@@ -80,14 +81,14 @@ class Runner:
 
     def _sort(self, no_room: CannotSave | None = None) -> Run:
         """Open the account's file for one run. With `no_room`, only file, and remember nothing."""
-        dry, learner = self._requests.dry_run, self._learner
+        dry, model = self._requests.dry_run, self._model
         with (
             nullcontext() if dry else sole_run(self._path),
             open_state(self._path, copy=dry or bool(no_room)) as state,
         ):
             if no_room and not state.facts.backlog_is_done:  # each run would read all the old mail
                 raise no_room
-            run = Run(state, learner, self._options, self._requests, self.show)
+            run = Run(state, model, self._options, self._requests, self.show)
             run.cannot_learn, run.saved = no_room, saved.saved_as(self.account.name)
             state.facts.account = self.account.name
             if not dry:
@@ -106,7 +107,7 @@ class Runner:
         """
         requests, unsure = self._requests, self._requests.unsure_folder
         if not os.path.exists(self._path):  # a model that is none must get no account file
-            self._learner.lacking()
+            self._model.lacking()
         elif not (named or unsure):
             return
         folders = self.account.folders()

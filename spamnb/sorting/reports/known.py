@@ -10,8 +10,8 @@ from spamnb.history import reading
 from spamnb.history.record import Entry
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
-from spamnb.sorting.options import Options
-from spamnb.sorting.saved import saved_accounts
+from spamnb.sorting.settings.options import Options
+from spamnb.sorting.settings.saved import saved_accounts
 from spamnb.sorting.state.file import read_state, state_path, state_paths
 from spamnb.sorting.state.log import account_tag
 

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Mapping
 
 from spamnb.model.advice import advice
-from spamnb.sorting import events, status
+from spamnb.sorting import events
 from spamnb.sorting.accounts.account import Copy
 from spamnb.sorting.events import Event, EventKind, Topic
-from spamnb.sorting.life import Reason, Stage
-from spamnb.sorting.run import Run
+from spamnb.sorting.message import Reason, Stage
+from spamnb.sorting.reports import status
+from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.teach import Plan
 from spamnb.stores.folders import JUNK
 
 
-class RunReport:
+class RunSummary:
     def __init__(self, run: Run) -> None:
         self._run, self._is_first = run, not run.state.facts.backlog_is_done
         self._classes_before = set(run.state.folders.by_class())
@@ -28,7 +29,7 @@ class RunReport:
         """Say how much old mail was learned, and what filing into folders would be worth."""
         run = self._run
         if self._is_first or self._from_backlog:
-            values = {"learned": self._from_backlog, "messages": run.learner.model.messages}
+            values = {"learned": self._from_backlog, "messages": run.model.loaded.messages}
             run.report(Event(EventKind.TRAINED, values))
             if not is_whole:
                 run.report(events.note(Topic.INTERRUPTED))
@@ -47,8 +48,8 @@ class RunReport:
                 report(events.note(topic, folder=folder.name, key=key, count=count, cause=cause))
         if look.left_out:
             report(events.note(Topic.LEFT_OUT, count=look.left_out))
-        while run.learner.meaning_faults:
-            report(events.note(Topic.WITHOUT_MEANING, cause=run.learner.meaning_faults.pop()))
+        while run.model.meaning_faults:
+            report(events.note(Topic.WITHOUT_MEANING, cause=run.model.meaning_faults.pop()))
         if run.cannot_learn:
             report(events.note(Topic.CANNOT_LEARN))
         if look.interruption:
@@ -66,5 +67,5 @@ class RunReport:
             if self._is_first or self._in_all or run.requests.always_advise:
                 report(shortage[0])
         elif self._is_first:
-            for warning in advice(run.learner.model):
+            for warning in advice(run.model.loaded):
                 report(events.note(Topic.ADVICE, advice=warning))

@@ -14,11 +14,11 @@ from spamnb.ledger.file import Ledger
 from spamnb.mail.headline import sender_and_subject
 from spamnb.score.verdict import SPAM
 from spamnb.sorting.events import Event, EventKind, Report
-from spamnb.sorting.learner import Learner
-from spamnb.sorting.life import Message, Reason, Stage
-from spamnb.sorting.options import Options, Requests
+from spamnb.sorting.lazy_model import LazyModel
+from spamnb.sorting.message import Message, Reason, Stage
 from spamnb.sorting.rules import moves
 from spamnb.sorting.rules.clock import Clock
+from spamnb.sorting.settings.options import Options, Requests
 from spamnb.sorting.state.file import State
 from spamnb.sorting.state.log import EntryState
 
@@ -30,7 +30,7 @@ class Run:
     """The account itself is not here: only the steps that look and move are given it."""
 
     state: State
-    learner: Learner
+    model: LazyModel
     options: Options
     requests: Requests
     show: Report
@@ -71,7 +71,7 @@ class Run:
         gone = self.state.messages.due_but_gone(Reason.DELETED_FROM_UNSURE)
         if self.requests.only_undo or not gone:
             return []
-        recent, words_only = self.ledger.recent, self.learner.model.settings.words_only
+        recent, words_only = self.ledger.recent, self.model.loaded.settings.words_only
         return [each for each in gone if recent.has_tokens(each.identity or b"", words_only)]
 
     def at_hand(self, messages: Iterable[Message]) -> list[Message]:
@@ -99,7 +99,7 @@ class Run:
 
     @cached_property
     def _logged(self) -> dict[str, dict[str, Any]]:
-        entries = reading.from_files(self.learner.path)
+        entries = reading.from_files(self.model.path)
         return {each.identities[0]: each.values for each in entries if each.identities}
 
     def report(self, event: Event) -> None:
@@ -131,6 +131,4 @@ class Run:
             or event.message not in self.mail
         ):
             return event
-        return event._replace(
-            explanation=self.learner.explain(self.mail[event.message or 0], toward)
-        )
+        return event._replace(explanation=self.model.explain(self.mail[event.message or 0], toward))

@@ -44,9 +44,8 @@ class CopyChange(IntEnum):
 
 
 class Reason(StrEnum):
-    """Why `sort` did something. The values are stored, and `cli/sort_wording.py` words them."""
+    """Why a lesson is taught. The values are stored, and `cli/sort_wording.py` words them."""
 
-    # Why a lesson is taught.
     FOUND = auto()
     """It merely lay in its folder; or the model lacks the ledger's lesson."""
     FOUND_JUNKED = auto()
@@ -71,16 +70,8 @@ class Reason(StrEnum):
     UNDONE = auto()
     GOOD_MAIL_WINS = auto()
     """Only for the log: a move and a `learn` disagree, and their order is unknown."""
-    # Why a message never teaches.
     DIGEST = auto()
-    # Why mail that looks like spam stays. The rules about senders are in `decision/reasons.py`.
-    LEARNED_AS_WANTED = auto()
-    STAMPED = auto()
-    PUT_BACK = auto()
-    # Why mail is filed.
-    LOOKS_LIKE_SPAM = auto()
-    BELONGS_THERE = auto()
-    UNSURE = auto()
+    """It is one of our digests, so it never teaches."""
 
 
 RESCUES = (Reason.RESCUED, Reason.MOVED_FROM_UNSURE, Reason.MARKED_NOT_JUNK)

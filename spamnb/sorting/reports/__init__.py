@@ -1,0 +1,1 @@
+"""What `status`, `log` and `undo` find out about accounts, with no connection."""
