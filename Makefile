@@ -38,10 +38,9 @@ bench: $(VENV)/installed-test corpora
 	$(BIN)/python -m benchmarks.tables $(if $(SMS),--sms "$(SMS)")
 	$(BIN)/python -m benchmarks.speed $(if $(LARGE),--large)
 	$(BIN)/python -m benchmarks.hostile
-	$(BIN)/python -m benchmarks.delivery
+	$(BIN)/python -m benchmarks.first_weeks
 	$(BIN)/python -m benchmarks.server
 	$(BIN)/python -m benchmarks.sorting
-	$(BIN)/python -m benchmarks.second_look
 	$(BIN)/python -m benchmarks.folders
 
 # The compat mode is a plain path entry, which adds nothing to each start of the filter.
