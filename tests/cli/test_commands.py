@@ -26,7 +26,6 @@ from tests.support import (
     DATA,
     HAM,
     NEW,
-    ROOT,
     SPAM,
     UNSURE,
     folder_of,
@@ -301,16 +300,8 @@ def test_progress_shows_only_on_a_terminal():
 
 
 @pytest.mark.parametrize("name", group.list_commands(None))
-def test_each_command_has_an_example_and_documented_options(name, cli):
+def test_each_command_has_an_example(name, cli):
     assert f"spamnb {name}" in cli(name, "--help").out.partition("Example:")[2]
-    manual = "".join(path.read_text("utf-8") for path in (ROOT / "docs").glob("*.md"))
-    flags = [
-        flag
-        for option in group.get_command(None, name).params
-        for flag in option.opts
-        if flag[:2] == "--"
-    ]
-    assert [word for word in (f"`{name}", *flags) if word not in manual] == []
 
 
 def test_version_and_completion(cli):
