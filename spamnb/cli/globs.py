@@ -1,7 +1,5 @@
 """Let `--ham` and `--spam` take all the paths that a shell pattern expands to."""
 
-import os
-
 import click
 
 _OPTIONS = {"--ham", "--spam"}
@@ -14,12 +12,14 @@ class MailCommand(click.Command):
         owners = _owners(args)
         if owners and not ctx.resilient_parsing:
             paths = self.make_parser(ctx).parse_args(list(args))[0]["paths"]
-            # In `--ham more HAM SPAM`, nothing else could be the spam.
-            is_pair = len(paths) == 2 and not _OPTIONS.issubset(w.partition("=")[0] for w in args)
-            if not is_pair or _could_be_a_pattern(args[min(owners) - 1 : max(owners) + 1]):
-                args = [
-                    f"{owners[at]}={word}" if at in owners else word for at, word in enumerate(args)
-                ]
+            if len(paths) == 2 and not _OPTIONS.issubset(word.partition("=")[0] for word in args):
+                option = owners[min(owners)]
+                raise click.UsageError(
+                    f"It is unclear whether {paths[0]} and {paths[1]} are HAM and SPAM, or belong "
+                    f"to {option}. Put HAM and SPAM first, or put --ham or --spam before each.",
+                    ctx,
+                )
+            args = [f"{owners[at]}={w}" if at in owners else w for at, w in enumerate(args)]
         return super().parse_args(ctx, args)
 
 
@@ -33,9 +33,3 @@ def _owners(args: list[str]) -> dict[int, str]:
         elif option in _OPTIONS and at > start + 1:
             owners[at] = option
     return owners
-
-
-def _could_be_a_pattern(paths: list[str]) -> bool:
-    """Whether the paths are sorted, and share their folder or their name, as a shell gives them."""
-    folders, names = zip(*(os.path.split(path.rstrip("/")) for path in paths), strict=True)
-    return paths == sorted(paths) and 1 in (len(set(folders)), len(set(names)))

@@ -71,7 +71,7 @@ def test_bad_lines_are_named(cli, model):
         (["--spam", *SPAMS[:2], "-j", "1", "--ham", *HAMS[:2]], "2 ham, 2 spam"),
         (["--ham", *HAMS[:2], "--spam", SPAMS[0]], "2 ham, 1 spam"),
         ([HAMS[9], SPAMS[9], "--spam", *SPAMS[:3]], "1 ham, 4 spam"),
-        (["--ham", NEW, HAM, SPAM], "34 ham, 30 spam"),
+        ([HAM, SPAM, "--ham", NEW], "34 ham, 30 spam"),
         ([f"--ham={HAMS[0]}", *HAMS[1:3], "--spam", SPAMS[0]], "3 ham, 1 spam"),
     ],
 )
@@ -91,7 +91,7 @@ def test_the_right_files_get_each_label(tmp_path, cli):
 def test_two_paths_to_spare_are_not_taken_for_ham_and_spam(cli):
     assert "Learned 3 ham, 1 spam" in cli("train", "--ham", *HAMS[:3], "--spam", SPAMS[0]).out
     assert "Learned 1 ham, 3 spam" in cli("train", f"--ham={HAMS[0]}", "--spam", *SPAMS[:3]).out
-    cli("train", "--ham", *HAMS[:3]).assert_refused("no spam")
-    cli("train", "--spam", *SPAMS[:3]).assert_refused("no ham")
-    cli("train", SPAMS[0], "--ham", *HAMS[:2]).assert_refused("Give two paths")
+    cli("train", "--ham", *HAMS[:4]).assert_refused("no spam")
+    for unclear in (["--ham", NEW, HAM, SPAM], ["--spam", *SPAMS[:3]], [SPAM, "--ham", *HAMS[:2]]):
+        cli("train", *unclear).assert_refused("Put HAM and SPAM first")
     cli("train", *HAMS, *SPAMS).assert_refused("--ham PATH... --spam PATH...")
