@@ -8,6 +8,7 @@ from spamnb.decision import correspondents, lists
 from spamnb.decision.digests import is_digest
 from spamnb.decision.gtube import is_test_string
 from spamnb.decision.reasons import ALWAYS_HAM, ALWAYS_SPAM, LIST_OF, ONE_STEP_MILDER, WORDS, Reason
+from spamnb.decision.sign_in_codes import has_sign_in_code
 from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import normalise
 from spamnb.ledger.file import senders_of
@@ -16,9 +17,9 @@ from spamnb.mail.authentication import Proof, proof_of
 from spamnb.mail.headers import header_of
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Result, logit
 
-DOUBTFUL_FROM = 0.8
-"""The probability from which unsure mail leaves the inbox. Below it lie most sign-in codes."""
-_NARROWEST_DOUBT = 2.5
+DOUBTFUL_FROM = 0.7
+"""The probability from which unsure mail leaves the inbox. That moves about 1% of good mail."""
+_NARROWEST_DOUBT = 3.0
 """In log odds. Under a lower spam cut-off than the default, doubt begins lower too."""
 _SEARCHED_BYTES = 300_000
 
@@ -62,10 +63,10 @@ def decide(scored: Result, raw: bytes, senders: Sequence[Senders]) -> Decision:
     """Decide on a message. The last ledger is the user's own; the others only add their lists."""
     reason, entry = _rule_for(raw, senders)
     if not entry:
-        return _decision(scored, reason)
+        return _decision(scored, raw, reason)
     verdict, whose = _verdict(scored.verdict, reason), "mail to " * (entry.field == TO)
     note = f"{verdict}, because {whose}{entry.who} is on the {entry.list_name} list"
-    return _decision(scored._replace(notes=(*scored.notes, note)), reason)
+    return _decision(scored._replace(notes=(*scored.notes, note)), raw, reason)
 
 
 def decide_all(scored: Sequence[tuple[Result, bytes]], models: Sequence[str]) -> list[Decision]:
@@ -81,6 +82,7 @@ def decide_all(scored: Sequence[tuple[Result, bytes]], models: Sequence[str]) ->
         return [
             _decision(
                 result._replace(notes=(*result.notes, str(error))),
+                raw,
                 reason_for(raw, []) or Reason.LEDGER_DAMAGED,
             )
             for result, raw in scored
@@ -134,12 +136,13 @@ def _verdict(by_score: str, reason: Reason | None) -> str:
     return by_score  # which may be an extra class
 
 
-def _decision(scored: Result, reason: Reason | None) -> Decision:
+def _decision(scored: Result, raw: bytes, reason: Reason | None) -> Decision:
     verdict = _verdict(scored.verdict, reason)
     too_young = scored.too_young and verdict == UNSURE
     decision = Decision(*scored._replace(verdict=verdict, too_young=too_young))
     lowest = min(logit(DOUBTFUL_FROM), logit(scored.spam_cutoff) - _NARROWEST_DOUBT)
-    is_near_spam = scored.verdict == SPAM or scored.log_odds >= lowest
     decision.reason = reason
-    decision.doubtful = verdict == UNSURE and is_near_spam and not too_young
+    if verdict == UNSURE and not too_young:
+        is_near_spam = scored.log_odds >= lowest and not has_sign_in_code(raw)
+        decision.doubtful = scored.verdict == SPAM or is_near_spam
     return decision

@@ -252,3 +252,20 @@ def test_a_digest_of_release_2_is_known(tmp_path):
     (tmp_path / "m.npz.digests").write_text(digest(b"Filed by spamnb").hex())
     raw = letter(text="Filed by spamnb")
     assert decide_one(SPAM, raw, [str(tmp_path / "m.npz")]).reason == "digest"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_doubtful"),
+    [
+        ("Your verification code is 482913.", False),
+        ("739 204 is your Examplecal passcode", False),
+        ("Ihr Bestätigungscode lautet: 5512", False),
+        ("認証コードは558210です", False),
+        ("Use promo code 2027 for 70% off", True),
+        ("The code of success: earn $12000 a week", True),
+        ("Your code is 482913. " + "Buy pills now. " * 200, True),
+    ],
+)
+def test_a_sign_in_code_stays_in_the_inbox(text, is_doubtful):
+    raw = f"Content-Type: text/plain; charset=utf-8\n\n{text}\n".encode()
+    assert decide(NEAR_SPAM, raw, []).doubtful == is_doubtful
