@@ -1,15 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-DEMO_MODEL = --model build/demo/model.npz
 
 .PHONY: demo test lint corpora bench
 
 demo: $(VENV)/installed
-	rm -rf build/demo
-	$(BIN)/spamnb train corpora/sample/ham corpora/sample/spam $(DEMO_MODEL)
-	$(BIN)/spamnb classify corpora/sample/new $(DEMO_MODEL)
-	$(BIN)/spamnb explain corpora/sample/new/spam-parcel.eml $(DEMO_MODEL)
+	@rm -rf build/demo
+	@scripts/demo $(BIN) build/demo
 
 test: $(VENV)/installed-test
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(TESTS)

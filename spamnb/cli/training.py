@@ -131,7 +131,7 @@ def train(
     echo(f"Learned {learned}{size} ({settings.kind}{' with meaning' if encoder else ''}).")
     if skipped:
         echo(f"Skipped: {skipped}.")
-    if expected := forecast(trained):
+    if (expected := forecast(trained)) and not expected.is_vague:
         echo(f"On mail like this, expect {expected}; newer mail is harder.")
     _print_misfiled(misfiled)
     if corrected:

@@ -75,7 +75,7 @@ def info(as_json: bool, model: str | None) -> None:
     echo(f"Messages:     {tally(loaded.messages)}")
     if loaded.counted != loaded.messages:
         echo(f"Counted:      {tally(loaded.counted)}; the model knew the others well already")
-    if expected:
+    if expected and not expected.is_vague:
         echo(
             f"Expect:       {expected.ham_lost} of ham lost, {expected.spam_missed} of spam missed"
         )

@@ -12,6 +12,7 @@ from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs, Policy, logit
 
 _ENOUGH_CASES = 10  # with fewer, the truth may well be twice or half the count
+_ENOUGH_HAM = 60  # with fewer, not even a clean record shows that under 5% of ham is lost
 _Z = 1.96
 
 
@@ -70,6 +71,11 @@ class Forecast(NamedTuple):
         )
         unsure = (np.r_[ham.log_odds, spam.log_odds] > ham_up_to) & ~np.r_[lost, caught]
         return cls(Rate.of(lost), Rate.of(~caught), Rate.of(unsure))
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it rests on too little ham to tell a good filter from a bad one."""
+        return self.ham_lost.out_of < _ENOUGH_HAM
 
     def as_json(self) -> dict[str, object]:
         """Each rate in percent, and under NAME_range its interval."""

@@ -50,7 +50,7 @@ def vocabulary(folder):
 def test_train_then_classify(cli, tmp_path):
     ran = cli("train", HAM, SPAM)
     assert "Learned 30 ham, 30 spam" in ran.out
-    assert "expect under 30% of ham lost" in ran.out  # none of the newest 10, by the rule of three
+    assert "ham lost" not in ran.out + cli("info").out  # ten held-out ham would say "under 30%"
     assert str(tmp_path / "model.npz") in ran.out
     rows = cli("classify", "--json", NEW).json_lines()
     assert [row["source"] for row in rows] == sorted(map(str, NEW.iterdir()))

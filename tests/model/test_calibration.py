@@ -16,7 +16,7 @@ from spamnb.model.model import Model
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
 from spamnb.stores.reader import Mail
-from tests.support import A_HAM, A_SPAM, DATA, arrays_of, mail
+from tests.support import A_HAM, A_SPAM, DATA, arrays_of, folder_of, mail
 
 
 def invented(label, count, seed, blur=0.25):
@@ -95,3 +95,10 @@ def test_a_model_of_release_1_can_be_tuned_once_it_has_scores(cli, tmp_path):
     cli("learn", "--ham", A_HAM)
     cli("learn", "--spam", A_SPAM)
     assert cli("tune", "--json", "--lose", 1).json()["scored"] == {"ham": 1, "spam": 1}
+
+
+def test_a_forecast_is_printed_once_it_rests_on_enough_ham(cli, tmp_path):
+    for label in ("ham", "spam"):
+        folder_of(tmp_path / label, [one.raw for one in invented(label, 200, 0)])
+    assert "of ham lost" in cli("train", tmp_path / "ham", tmp_path / "spam").out
+    assert "of ham lost" in cli("info").out
