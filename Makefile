@@ -16,29 +16,21 @@ lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# CORPORA names a folder that already has them.
 corpora:
-	$(PYTHON) corpora/fetch.py $(if $(LINGSPAM),--lingspam "$(LINGSPAM)")
+	$(if $(CORPORA),,$(PYTHON) corpora/fetch.py $(if $(LINGSPAM),--lingspam "$(LINGSPAM)"))
+
+BENCHMARKS = speed server hostile first_weeks daily accuracy disguise upsets corrections kinds \
+	tables folders meaning
+OPTIONS_speed = $(if $(AGAINST),--against "$(AGAINST)")
+OPTIONS_tables = $(if $(SMS),--sms "$(SMS)")
 
 bench: $(VENV)/installed-test corpora
-	@command -v bogofilter >/dev/null && command -v procmail >/dev/null && command -v spamc >/dev/null && command -v sievec >/dev/null || \
-		{ echo "make bench needs bogofilter, procmail, spamc and Dovecot (Debian: bogofilter-bdb procmail spamc dovecot-imapd dovecot-sieve)"; exit 1; }
-	$(BIN)/python -m benchmarks.daily
-	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.disguise
-	$(BIN)/python -m benchmarks.upsets
-	$(BIN)/python -m benchmarks.classes
-	$(BIN)/python -m benchmarks.meaning
-	$(BIN)/python -m benchmarks.corrections
-	$(BIN)/python -m benchmarks.lessons
-	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.kinds
-	$(BIN)/python -m benchmarks.tables $(if $(SMS),--sms "$(SMS)")
-	$(BIN)/python -m benchmarks.speed $(if $(LARGE),--large)
-	$(BIN)/python -m benchmarks.hostile
-	$(BIN)/python -m benchmarks.first_weeks
-	$(BIN)/python -m benchmarks.server
-	$(BIN)/python -m benchmarks.sorting
-	$(BIN)/python -m benchmarks.folders
+	@command -v bogofilter >/dev/null && command -v sievec >/dev/null || \
+		{ echo "make bench needs bogofilter and Dovecot (Debian: bogofilter-bdb dovecot-imapd dovecot-sieve)"; exit 1; }
+	@$(foreach name,$(BENCHMARKS),echo; echo "# benchmarks.$(name), at $$(date +%T)"; \
+		$(BIN)/python -m benchmarks.$(name) $(OPTIONS_$(name)) || failed="$$failed $(name)";) \
+		test -z "$$failed" || { echo "These failed:$$failed"; exit 1; }
 
 # The compat mode is a plain path entry, which adds nothing to each start of the filter.
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check \

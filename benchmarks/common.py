@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.timing import run
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.parallel import all_cores
@@ -58,6 +59,13 @@ def tokenized(mails: Iterable[Mail], needs: Needs) -> Corpus:
 def whole(name: str) -> Corpus:
     """A corpus, tokenized once for all its splits."""
     return tokenized([one.mail for one in load(name)], Needs(history=True))
+
+
+def train_model(model: Path) -> Path:
+    """Train a new model on SpamAssassin's corpus, with the command."""
+    load("spamassassin")
+    run([SPAMNB, "train", DATA / "spamassassin/ham", DATA / "spamassassin/spam", "-m", model])
+    return model
 
 
 def print_table(title: str, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,4 +1,4 @@
-"""`sort --file`: a person's mail arrives in rounds, and is filed for them. Then its cost.
+"""`sort --file`: a person's mail arrives in rounds, and is filed for them.
 
 The person is SpamAssassin's ham, with a folder for each mailing list and the rest in the inbox.
 Others can be given as directories, each with an `index` of `FOLDER PATH` lines, oldest first.
@@ -12,8 +12,7 @@ from pathlib import Path
 
 from benchmarks import timing
 from benchmarks.common import SPAMNB, load, print_table
-from benchmarks.sorting import put
-from benchmarks.synthetic import Author
+from benchmarks.maildirs import put
 
 Person = list[tuple[str, bytes]]
 """Each message with the folder where its owner keeps it, oldest first."""
@@ -64,35 +63,6 @@ def replay(name: str, person: Person) -> list[str]:
     return [name, str(len(given)), f"{sum(filings) / belonging:.1%}", right]
 
 
-def cost(folders: int, lessons: int) -> list[tuple[str, str]]:
-    """The same account with and without --file: the model's size, and a run with one message."""
-    authors = [Author(seed) for seed in range(folders + 1)]
-    with tempfile.TemporaryDirectory() as scratch:
-        roots = [Path(scratch, name) for name in ("plain", "filing")]
-        names = ["Junk", *(f"Folder{number}" for number in range(folders))]
-        for number in range(lessons):
-            at = number // 2 % folders + 1 if number % 2 else 0
-            raw = authors[at].plain(number).encode()
-            for root in roots:
-                put(maildir(root, names[at]), raw, read=True)
-        commands: list[timing.Command] = [
-            [SPAMNB, "sort", maildir(r, INBOX).parent, "-m", r / "m.npz"] for r in roots
-        ]
-        timing.run([*commands[0], "--learn-all"])
-        timing.run([*commands[1], "--learn-all", *(f"--file={name}" for name in names[1:])])
-
-        def one_message(which: int, turn: int) -> None:
-            put(roots[which] / INBOX, authors[which].plain(lessons + turn).encode(), read=False)
-            timing.run(commands[which])
-
-        seconds = timing.alternate([lambda t: one_message(0, t), lambda t: one_message(1, t)], 7)
-        sizes = [(root / "m.npz").stat().st_size / 1e6 for root in roots]
-    return [
-        ("The model", f"{sizes[1]:.0f} MB, {sizes[1] / sizes[0]:.2f}×"),
-        ("A run with one new message", f"{seconds[1]:.2f} s, {seconds[1] / seconds[0]:.2f}×"),
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("people", nargs="*", type=Path)
@@ -100,8 +70,6 @@ def main() -> None:
     timing.compile_package()
     rows = (replay(*each) for each in ({"Mailing lists": by_mailing_list()} | people).items())
     print_table("Filing", ("Person", "Folders", "Of their mail, filed", "Filings right"), rows)
-    title = "20 folders and 20,000 lessons, against two classes"
-    print_table(title, ("Measure", "With `--file`"), cost(20, 20_000))
 
 
 if __name__ == "__main__":

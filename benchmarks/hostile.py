@@ -3,15 +3,13 @@
 import base64
 import random
 import resource
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import documents
-from benchmarks.common import DATA, SPAMNB, load, print_table
-from benchmarks.speed import train_afresh
-from benchmarks.timing import children_seconds, compile_package, peak_megabytes
+from benchmarks.common import SPAMNB, print_table, train_model
+from benchmarks.timing import compile_package, run
 
 SUBJECT = b"Subject: hello\n"
 HTML = SUBJECT + b"Content-Type: text/html\n\n"
@@ -185,33 +183,23 @@ MESSAGES["all at once"] = _all_at_once
 ADDRESS_SPACE = 256 << 20
 
 
-def processor_seconds(command: list[str], message: Path) -> float:
-    """Of one run within Dovecot's address space; NaN if it fails."""
-    before = children_seconds()
-    done = subprocess.run(
-        command,
-        input=message.read_bytes(),
-        capture_output=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE)),
-    )
-    if done.returncode or b"internal error" in done.stderr:
-        print(done.stderr.decode())
-        return float("nan")
-    return children_seconds() - before
+def limit_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
 
 
 def main() -> None:
+    """Filter each message within Dovecot's address space. A failure stops the benchmark."""
     compile_package()
-    load("spamassassin")
     with TemporaryDirectory() as folder:
-        model, message = Path(folder, "model.npz"), Path(folder, "message")
-        train_afresh(DATA / "spamassassin", model)
-        command, rows = [SPAMNB, "filter", "-m", str(model)], []
-        for name, make in MESSAGES.items():
-            message.write_bytes(make())
-            seconds = processor_seconds(command, message)
-            rows.append([name, f"{seconds:.2f}", f"{peak_megabytes(command, message):.0f}"])
-        print_table("`filter` on hostile mail", ["Message", "Processor seconds", "Peak MB"], rows)
+        model, message = train_model(Path(folder, "model.npz")), Path(folder, "message")
+
+        def row(name: str) -> list[str]:
+            message.write_bytes(MESSAGES[name]())
+            cost = run([SPAMNB, "filter", "-m", model], message, preexec_fn=limit_memory)
+            return [name, f"{cost.processor:.2f}", f"{cost.megabytes:.0f}"]
+
+        heading = ["Message", "Processor seconds", "Peak MB"]
+        print_table("`filter` on hostile mail", heading, map(row, MESSAGES))
 
 
 if __name__ == "__main__":

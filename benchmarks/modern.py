@@ -6,7 +6,6 @@ For timing only, never for accuracy.
 import base64
 import quopri
 import re
-from pathlib import Path
 
 from benchmarks import documents
 from benchmarks.synthetic import Author
@@ -68,15 +67,3 @@ def message(author: Author, number: int) -> bytes:
         raw += b"--outer\nContent-Type: application/octet-stream; name=a.%s\n" % ending.encode()
         raw += b"Content-Transfer-Encoding: base64\n\n" + base64.encodebytes(data)
     return raw + b"--outer--\n"
-
-
-def write_corpus(folder: Path, messages: int) -> Path:
-    """Two ham to each spam, a file each, in folder/ham and folder/spam."""
-    for seed, (label, count) in enumerate(
-        [("ham", messages - messages // 3), ("spam", messages // 3)]
-    ):
-        author = Author(seed)
-        (folder / label).mkdir(parents=True)
-        for number in range(count):
-            (folder / label / f"{number:07d}.eml").write_bytes(message(author, number))
-    return folder

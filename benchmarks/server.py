@@ -1,54 +1,26 @@
-"""`spamnb serve`: spamc beside bogofilter, large mail, 200 users, load, and the milter."""
+"""`spamnb serve`: large mail, 200 users, and many clients while the model changes."""
 
 import shutil
-import socket
-import subprocess
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.common import DATA, SPAMNB, load, print_table
+from benchmarks.common import load, print_table, train_model
 from benchmarks.hostile import MESSAGES
-from benchmarks.speed import train_afresh, train_bogofilter
-from benchmarks.timing import alternate, compile_package, resident_megabytes, run
+from benchmarks.serving import ask, serving
+from benchmarks.timing import alternate, compile_package, resident_megabytes
 from spamnb.mail.stamp import without_fields
 from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
-from tests.server import milter_client
 
-CLIENTS, REQUESTS, USERS, TURNS = 50, 20_000, 200, 5
+CLIENTS, REQUESTS, USERS = 50, 6_000, 200
 OUR_FIELDS = ("X-Spamnb", "X-Spam-Flag", "X-Spam-Status", "X-Spam-Score", "X-Spam-Level")
-
-
-def ask(address: Path, verb: str, message: bytes, headers: str = "") -> bytes:
-    with socket.socket(socket.AF_UNIX) as client:
-        client.connect(str(address))
-        client.settimeout(60)
-        head = f"{verb} SPAMC/1.5\r\n{headers}Content-length: {len(message)}\r\n\r\n"
-        client.sendall(head.encode() + message)
-        return client.makefile("rb").read()
-
-
-def round_trips(address: Path, database: Path) -> None:
-    bogofilter = train_bogofilter(DATA / "spamassassin", database)
-    messages = [Path(one.mail.source) for one in load("spamassassin")[::10]]
-    ours, theirs = alternate(
-        [
-            lambda turn: run(["spamc", "-x", "-U", address], messages[turn]),
-            lambda turn: run([*bogofilter, "-p", "-e"], messages[turn]),
-        ],
-        len(messages),
-    )
-    cells = f"{1000 * ours:.1f}", f"{1000 * theirs:.1f}", f"{ours / theirs:.2f}"
-    print_table("One message, median ms", ["`spamc`", "`bogofilter -p`", "Ratio"], [cells])
 
 
 def load_run(address: Path, model: Path, server: int) -> None:
@@ -108,38 +80,6 @@ def load_run(address: Path, model: Path, server: int) -> None:
     )
 
 
-def milter_beside_spamd(address: Path, milter: Path) -> None:
-    """Send the same mail by each protocol in turns, with a new connection for each message."""
-    mails = [one.mail.raw for one in load("spamassassin")[::3]]
-    conversations = [milter_client.connection() + milter_client.message(raw) for raw in mails]
-
-    def by_spamd(number: int) -> bool:
-        return b"X-Spamnb: " in ask(address, "PROCESS", mails[number])
-
-    def by_milter(number: int) -> bool:
-        with milter_client.Client(milter) as client:
-            return "X-Spamnb" in client.send(conversations[number])[0]
-
-    seconds, lost = {by_spamd: 0.0, by_milter: 0.0}, {by_spamd: 0, by_milter: 0}
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        for start in range(TURNS):
-            for send in seconds:
-                started = time.perf_counter()
-                lost[send] += list(pool.map(send, range(start, len(mails), TURNS))).count(False)
-                seconds[send] += time.perf_counter() - started
-    rows = [
-        [
-            name,
-            f"{len(mails) / seconds[send]:.0f}",
-            f"{seconds[by_spamd] / seconds[send]:.2f}",
-            lost[send],
-        ]
-        for name, send in {"spamd": by_spamd, "Milter": by_milter}.items()
-    ]
-    title = f"{CLIENTS} clients, {len(mails):,} messages by each protocol"
-    print_table(title, ["Protocol", "Messages a second", "Ratio", "Lost"], rows)
-
-
 def large_mail(address: Path, model: Path, server: int, large: bytes, clients: int) -> list[object]:
     """Each client sends the large message, while another goes on with small mail."""
     small = load("spamassassin")[0].mail.raw
@@ -157,23 +97,10 @@ def large_mail(address: Path, model: Path, server: int, large: bytes, clients: i
     return [load_given, f"{peak:.0f}", wrong, f"{np.median(waits):.0f}", f"{max(waits):.0f}"]
 
 
-@contextmanager
-def serving(address: Path, model: Path, *options: str) -> Iterator[int]:
-    """A fresh server of two workers, so that no peak carries over. Gives its process."""
-    command = [SPAMNB, "serve", "--socket", str(address), "-m", str(model), "--jobs", "2"]
-    with subprocess.Popen([*command, *options], stderr=subprocess.DEVNULL) as server:
-        try:
-            while not address.exists() and server.poll() is None:
-                time.sleep(0.1)
-            yield server.pid
-        finally:
-            server.terminate()
-
-
 def many_users(folder: Path, model: Path) -> None:
     """Time a plain server and one with --user-models in turns, and weigh both."""
     plain, personal, users = folder / "plain", folder / "personal", folder / "users"
-    mails = [one.mail.raw for one in load("spamassassin")[::6]]
+    mails = [one.mail.raw for one in load("spamassassin")[::15]]
 
     def check(address: Path, user: object, turn: int) -> None:
         assert b"Spam: " in ask(address, "CHECK", mails[turn], f"User: {user}\r\n")
@@ -207,9 +134,7 @@ def main() -> None:
     compile_package()
     with TemporaryDirectory() as folder:
         address, model = Path(folder, "socket"), Path(folder, "model.npz")
-        train_afresh(DATA / "spamassassin", model)
-        with serving(address, model):
-            round_trips(address, Path(folder, "bogofilter"))
+        train_model(model)
         punctuation, rows = MESSAGES["punctuation"](), []
         for large, clients in [(punctuation, 20), ((punctuation * 16)[:29_900_000], 8)]:
             with serving(address, model) as server:
@@ -217,8 +142,6 @@ def main() -> None:
         heading = ["Load", "Peak MB", "Wrong", "Small mail, median ms", "Small mail, worst ms"]
         print_table("Large messages of punctuation at once", heading, rows)
         many_users(Path(folder), model)
-        with serving(address, model, "--milter", f"{folder}/milter"):
-            milter_beside_spamd(address, Path(folder, "milter"))
         with serving(address, model) as server:
             load_run(address, model, server)
 

@@ -1,140 +1,77 @@
-"""Whole spamnb processes beside bogofilter's. With --large, 100,000 messages as well."""
+"""Time and weigh every command and interface, on small and large input, in one table."""
 
-import shutil
+import argparse
+import re
 import sys
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
+from benchmarks.common import SPAMNB, print_table
+from benchmarks.timing import Cost, in_turns
+from benchmarks.workloads import accounts, bulk, history, lessons, served, single
+from benchmarks.workloads.rows import Release, Row
 
-from benchmarks.common import DATA, SPAMNB, load, print_table
-from benchmarks.synthetic import write_corpus
-from benchmarks.timing import Command, alternate, compile_package, peak_megabytes, run
-from spamnb.corpus.vocabulary import union
-from spamnb.frozen.keys import KEY_BITS
-from spamnb.model.model import Model
-from spamnb.model.recording import add_tokens
-
-IMPORT_NUMPY = [sys.executable, "-c", "import numpy"]
-Row = list[str]
+HEADING = ["Work", "Input", "Seconds", "Processor seconds", "Peak MB", "Time beside"]
+RATIOS = "Beside the other release: time / processor / memory"
 
 
-def train_command(corpus: Path, model: Path) -> Command:
-    return [SPAMNB, "train", corpus / "ham", corpus / "spam", "-m", model]
+def all_rows() -> Iterator[Row]:
+    for module in (bulk, single, lessons, served, history, accounts):
+        yield from module.rows()
 
 
-def train_afresh(corpus: Path, model: Path) -> None:
-    model.unlink(missing_ok=True)
-    for path in model.parent.glob(f"{model.name}.ledger*"):
-        path.unlink()
-    run(train_command(corpus, model))
+def measure(row: Row, releases: Sequence[Release]) -> list[str]:
+    """Give a row's cells. The first release is the one that is measured."""
+    jobs = [row.prepare(each) for each in releases[: 1 if row.is_new else 2]]
+    rivals = [row.rival[1](releases[0])] if row.rival else []
+    ours, *others = in_turns(jobs + rivals, row.rounds)
+    cells = [_seconds(ours.seconds), _seconds(ours.processor), f"{ours.megabytes:.0f}"]
+    cells.append(f"{ours.seconds / others.pop().seconds:.2f} × {row.rival[0]}" if row.rival else "")
+    return cells + [_ratios(ours, others[0]) if others else "" for _ in releases[1:]]
 
 
-def train_bogofilter(corpus: Path, database: Path) -> Command:
-    shutil.rmtree(database, ignore_errors=True)
-    database.mkdir()
-    command: Command = ["bogofilter", "-C", "-d", database]
-    run([*command, "-n", "-B", *files(corpus / "ham")])
-    run([*command, "-s", "-B", *files(corpus / "spam")])
-    return command
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.{3 if seconds < 0.2 else 2 if seconds < 2 else 1}f}"
 
 
-@cache
-def files(folder: Path) -> list[str]:
-    """Given a folder, bogofilter reads only the names that start with a digit."""
-    return sorted(map(str, folder.iterdir()))
+def _ratios(ours: Cost, theirs: Cost) -> str:
+    return " / ".join(f"{a / b:.2f}" for a, b in zip(ours, theirs, strict=True))
 
 
-def padded_copy(model: Path, times: int) -> Path:
-    """The same model with many more tokens, which no message holds."""
-    loaded, copy = Model.load(str(model)), model.with_name("padded.npz")
-    more = np.random.default_rng(0).integers(1 << KEY_BITS, size=(times - 1) * len(loaded.keys))
-    add_tokens(loaded, union([more.astype(np.uint64)]))
-    loaded.write(str(copy))
-    return copy
-
-
-def row(work: str, ours: float, against: str, theirs: float, megabytes: float) -> Row:
-    return [
-        work,
-        f"{ours:.3f}",
-        against,
-        f"{theirs:.3f}",
-        f"{ours / theirs:.2f}",
-        f"{megabytes:.0f}",
-    ]
-
-
-def bulk(name: str, corpus: Path, model: Path, rounds: int) -> Iterator[Row]:
-    database, both = model.with_suffix(".db"), [corpus / "ham", corpus / "spam"]
-    ours, theirs = alternate(
-        [lambda _: train_afresh(corpus, model), lambda _: train_bogofilter(corpus, database)],
-        rounds,
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.speed", description=__doc__)
+    parser.add_argument(
+        "patterns", nargs="*", help="only rows whose 'work, input' has one, such as 'log.*100,000'"
     )
-    model.unlink()
-    memory = peak_megabytes(train_command(corpus, model))
-    yield row(f"`train`, {name}", ours, "bogofilter", theirs, memory)
-    classify: Command = [SPAMNB, "classify", "-m", model, *both]
-    peer: Command = [
-        "bogofilter",
-        "-C",
-        "-d",
-        database,
-        "-T",
-        "-B",
-        *files(both[0]),
-        *files(both[1]),
-    ]
-    ours, theirs = alternate([lambda _: run(classify), lambda _: run(peer, None, 2)], rounds)
-    yield row(f"`classify`, {name}", ours, "`bogofilter -B`", theirs, peak_megabytes(classify))
-
-
-def single(model: Path, large: Path, new_mail: list[Path]) -> Iterator[Row]:
-    messages = [Path(one.mail.source) for one in load("spamassassin")[::100]]
-    small_filter, large_filter = ([SPAMNB, "filter", "-m", str(path)] for path in (model, large))
-    learn = [SPAMNB, "learn", "--spam", "-m", str(model)]
-    numpy, ours, bigger, learning = alternate(
-        [
-            lambda _: run(IMPORT_NUMPY),
-            lambda turn: run(small_filter, messages[turn]),
-            lambda turn: run(large_filter, messages[turn]),
-            lambda turn: run(learn, new_mail[turn]),
-        ],
-        len(messages),
+    parser.add_argument("--against", metavar="SPAMNB", help="the command of another release")
+    parser.add_argument(
+        "--mail", type=Path, metavar="DIR", help="keep generated mail for next time"
     )
-    yield row("`filter`", ours, "`import numpy`", numpy, peak_megabytes(small_filter, messages[0]))
-    memory = peak_megabytes(large_filter, messages[0])
-    yield row("`filter`, model 10× the size", bigger, "the row above", ours, memory)
-    yield row("`learn` one", learning, "`import numpy`", numpy, peak_megabytes(learn, new_mail[-1]))
+    options = parser.parse_args()
+    pattern, failures = "|".join(options.patterns), []
+    chosen = [r for r in all_rows() if re.search(pattern, f"{r.work}, {r.given}".replace("`", ""))]
+    programs = [SPAMNB, *([str(Path(options.against).absolute())] if options.against else [])]
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        mail = (options.mail or Path(folder)).absolute()
+        releases = [Release(each, Path(folder), mail) for each in programs]
+        for release in releases:
+            stack.enter_context(release.lasting)
+            release.compile()
 
+        def measured(row: Row) -> list[str]:
+            try:
+                with releases[0].stack, releases[-1].stack:
+                    return [row.work, row.given, *measure(row, releases)]
+            except (SystemExit, OSError) as failure:
+                failures.append(f"{row.work}, {row.given}: {failure}")
+                return [row.work, row.given, "failed"]
 
-def growth(work: Path, sizes: list[int]) -> Iterator[Row]:
-    runs = [(write_corpus(work / str(size), size), work / f"{size}.npz") for size in sizes]
-    peaks = [peak_megabytes(train_command(*run)) for run in runs]
-    times = alternate([lambda _, run=run: train_afresh(*run) for run in runs], 3)
-    for size, (_, model), seconds, peak in zip(sizes, runs, times, peaks, strict=True):
-        tokens, megabytes = len(Model.load(str(model)).keys), model.stat().st_size / 1e6
-        yield [f"{size:,}", f"{seconds:.1f}", f"{peak:.0f}", f"{tokens:,}", f"{megabytes:.0f}"]
-
-
-def main() -> None:
-    compile_package()
-    load("spamassassin")
-    with TemporaryDirectory() as folder:
-        work = Path(folder)
-        sizes = [6_000, 60_000] + [100_000] * ("--large" in sys.argv)
-        heading = ["Messages", "Seconds", "Peak MB", "Tokens", "Model MB"]
-        print_table("`train` on generated mail", heading, growth(work, sizes))
-        model, commercial = work / "corpus.npz", write_corpus(work / "html", 1_500, commercial=True)
-        rows = [
-            *bulk("SpamAssassin corpus", DATA / "spamassassin", model, rounds=5),
-            *bulk("1,500 × 60 kB of HTML", commercial, work / "html.npz", rounds=3),
-        ]
-        rows += single(model, padded_copy(model, 10), sorted((work / "6000" / "spam").iterdir()))
-        print_table("Speed", ["Work", "Seconds", "Against", "Seconds", "Ratio", "Peak MB"], rows)
+        print_table("Speed", HEADING + [RATIOS] * bool(options.against), map(measured, chosen))
+    print(*failures, sep="\n", file=sys.stderr)
+    return bool(failures)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -3,7 +3,6 @@
 import base64
 import random
 from functools import lru_cache
-from pathlib import Path
 
 _SYLLABLES = [first + second for first in "bcdfghklmnprstvz" for second in "aeiou"]
 
@@ -85,16 +84,3 @@ class Author:
         preview = f'<div style="display:none">{self.sentence()}{"&zwnj;&nbsp;" * 80}</div>'
         page = f"<html><head><style>{sheet}</style></head><body>{preview}{blocks}</body></html>\n"
         return self.header(number, "text/html") + page
-
-
-def write_corpus(folder: Path, messages: int, commercial: bool = False) -> Path:
-    """Two ham to each spam, a file each, in folder/ham and folder/spam."""
-    for seed, (label, count) in enumerate(
-        [("ham", messages - messages // 3), ("spam", messages // 3)]
-    ):
-        author = Author(seed)
-        (folder / label).mkdir(parents=True)
-        for number in range(count):
-            text = author.commercial(number) if commercial else author.plain(number)
-            (folder / label / f"{number:07d}.eml").write_text(text, encoding="utf-8")
-    return folder

@@ -1,12 +1,8 @@
-"""The SMS Spam Collection: our kinds beside scikit-learn's, and memory at ten times the file."""
+"""The SMS Spam Collection: our kinds beside scikit-learn's."""
 
 import argparse
-import csv
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
-from random import Random
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,12 +12,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.common import SPAMNB, print_table, tokenized
-from benchmarks.timing import peak_megabytes
+from benchmarks.common import print_table, tokenized
 from spamnb.corpus.batch import Needs
 from spamnb.evaluation.protocols import Bench
 from spamnb.kinds import KINDS, Multinomial
-from spamnb.model.model import Model
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.verdict import SPAM, Cutoffs
 from spamnb.stores.reader import Mail
@@ -61,30 +55,6 @@ def accuracy(mails: list[Mail]) -> Iterator[list[str]]:
         yield figures(f"`{name}`", trial.is_spam, called_spam, trial.log_odds)
 
 
-def memory(mails: list[Mail], folder: Path) -> Iterator[list[str]]:
-    """Shuffling a row's words makes it a new message with no new word, but with new pairs."""
-    random, table, model = Random(0), folder / "table.csv", folder / "model.npz"
-    for name, times, shuffled, options in (
-        ("The file", 1, False, []),
-        ("Ten copies", 10, False, []),
-        ("Ten, with words shuffled", 10, True, []),
-        ("The file, `--words-only`", 1, False, ["--words-only"]),
-        ("Ten shuffled, `--words-only`", 10, True, ["--words-only"]),
-    ):
-        with open(table, "w", encoding="utf-8", newline="") as file:
-            for mail in mails * times:
-                words = text_of(mail).split()
-                words = random.sample(words, len(words)) if shuffled else words
-                csv.writer(file).writerow([mail.label, " ".join(words)])
-        model.unlink(missing_ok=True)
-        given = ["--table", str(table), "--model", str(model), "--jobs", "1"]
-        train = peak_megabytes([SPAMNB, "train", *given, *options])
-        classify = peak_megabytes([SPAMNB, "classify", *given])
-        trained = Model.load(str(model))
-        sizes = sum(trained.messages.values()), len(trained.keys)
-        yield [name, *(f"{size:,}" for size in sizes), f"{train:.0f}", f"{classify:.0f}"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sms", metavar="FILE", help="the collection; see docs/tutorial.md")
@@ -97,9 +67,6 @@ def main() -> None:
     mails = list(read_table(path, Choices(), lambda _: None, Counter(), check_class_name))
     heading = ["Model", "Accuracy %", "Precision %", "Recall %", "F1 %", "(1−AUC) %"]
     print_table("The SMS Spam Collection, five folds", heading, accuracy(mails))
-    with TemporaryDirectory() as folder:
-        heading = ["Table", "Different rows", "Tokens", "`train`, MB", "`classify`, MB"]
-        print_table("Peak memory", heading, memory(mails, Path(folder)))
 
 
 if __name__ == "__main__":
