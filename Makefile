@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint corpora bench
+.PHONY: demo test lint man corpora bench
 
 demo: $(VENV)/installed
 	@rm -rf build/demo
@@ -15,6 +15,11 @@ lint: $(VENV)/installed-test $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+man: $(VENV)/installed
+	mkdir -p build
+	$(BIN)/python -m scripts.man_page > build/spamnb.1
+	mv build/spamnb.1 man/spamnb.1
 
 # CORPORA names a folder that already has them.
 corpora:

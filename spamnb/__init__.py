@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from spamnb.errors import SpamnbError
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 __all__ = ["Classifier", "Result", "SpamnbError", "forget", "learn", "load", "tokenize", "train"]
 
 if TYPE_CHECKING:

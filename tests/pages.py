@@ -16,7 +16,7 @@ OPTION = re.compile(r"(?<![^\s\[])--?[A-Za-z][\w-]*")
 FOLDERS = "spamnb tests docs corpora benchmarks scripts man .ci".split()
 # These look like the project's files, but are fetched, or belong to a user or another program.
 ELSEWHERE = re.compile(
-    r"(corpora/)?data(/.*)?|spamnb/(accounts\.toml|model\.npz.*)|(build|cur|new|tmp|onnx)/"
+    r"(corpora/)?data(/.*)?|spamnb/(accounts\.toml|model\.npz.*|unix|milter)|(build|cur|new|tmp|onnx)/"
 )
 # A table's column that is headed by one of these may give its options alone.
 OTHER_PROGRAMS = re.compile(r"\b(spamc|spamassassin|sa-learn|bogofilter|bogoutil)\b")
@@ -26,7 +26,8 @@ OTHER_PROGRAMS = re.compile(r"\b(spamc|spamassassin|sa-learn|bogofilter|bogoutil
 def options_by_command():
     def options(command):
         params = command.get_params(click.Context(command, **group.context_settings))
-        return {flag for param in params for flag in param.opts + param.secondary_opts}
+        options = [param for param in params if isinstance(param, click.Option)]
+        return {flag for option in options for flag in option.opts + option.secondary_opts}
 
     commands = {name: group.get_command(None, name) for name in group.list_commands(None)}
     return {name: options(command) for name, command in (commands | {"spamnb": group}).items()}
@@ -173,7 +174,8 @@ def faults(text, page):
             found += [fault for piece in pieces for fault in wrong_code(piece)]
     of_others = options_of_other_programs(text)
     for heading, column, passage, own in passages(FENCED.sub("", text)):
-        if page.name == "CHANGELOG.md" and re.search(r"\b(gone|removed)\b", passage):
+        is_of_the_past = column.strip() == "If you" or re.search(r"\b(gone|removed)\b", passage)
+        if page.name == "CHANGELOG.md" and is_of_the_past:
             continue
         for span in filter(str.strip, SPAN.findall(own)):
             found += wrong_code(span)

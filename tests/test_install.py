@@ -23,6 +23,7 @@ def test_an_installed_copy_trains_and_classifies(route, tmp_path, monkeypatch):
     shutil.copytree(
         ROOT / "spamnb", source / "spamnb", ignore=shutil.ignore_patterns("__pycache__")
     )
+    shutil.copytree(ROOT / "man", source / "man")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     if route == "wheel":
@@ -39,6 +40,7 @@ def test_an_installed_copy_trains_and_classifies(route, tmp_path, monkeypatch):
     elsewhere = {"cwd": tmp_path, "env": os.environ | own}
     assert str(target) in run(sys.executable, "-c", "import spamnb; print(spamnb)", **elsewhere)
     assert (target / "spamnb" / "py.typed").exists()
+    assert (target / "share/man/man1/spamnb.1").exists()
     (disguised := tmp_path / "disguised.eml").write_bytes("\nlоttery".encode())  # a Cyrillic о
     assert "lottery" in run(target / "bin" / "spamnb", "tokenize", disguised, **elsewhere).split()
     run(target / "bin" / "spamnb", "train", HAM, SPAM, **elsewhere)

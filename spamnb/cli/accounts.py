@@ -18,19 +18,21 @@ from spamnb.sorting.settings import saved
 junk_option = click.option(
     "--junk",
     metavar="NAME",
-    help="The account's folder for spam.  [default: as it says, or by name]",
+    help="The account's folder for spam.  [default: the one marked or named as Junk]",
 )
 _OPTIONS = (
     click.option(
-        "--password-command", metavar="CMD", help="Prints the IMAP password.  [default: ask]"
+        "--password-command",
+        metavar="CMD",
+        help="A command that prints the IMAP password.  [default: ask for it]",
     ),
-    click.option("--xoauth2", is_flag=True, help="The command prints an OAuth 2 token instead."),
+    click.option("--xoauth2", is_flag=True, help="That command prints an OAuth 2 token instead."),
     click.option(
         "--role",
         "roles",
         multiple=True,
         metavar="NAME=ROLE",
-        help=f"Correct a folder's role: {', '.join(CHOICES)}. Repeatable.",
+        help=f"Correct the guess at what a folder holds: {', '.join(CHOICES)}. Repeatable.",
     ),
 )
 

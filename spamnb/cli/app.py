@@ -11,11 +11,11 @@ from spamnb import __version__
 from spamnb.cli.output import ERROR, silence, warn
 from spamnb.errors import SpamnbError, reason
 
-_SECTIONS = {
+SECTIONS = {
     "Sort an account": {"sort": "sort", "status": "history", "log": "history", "undo": "history"},
     "Filter mail as it is delivered": {"setup": "setup", "filter": "scoring", "serve": "serve"},
     "Teach the model": {"train": "training", "learn": "corrections", "forget": "corrections"},
-    "Overrule it for a sender": {"allow": "lists", "block": "lists"},
+    "Overrule the model for a sender": {"allow": "lists", "block": "lists"},
     "Score messages": {"classify": "scoring", "explain": "scoring"},
     "Measure and study": {"evaluate": "evaluate", "words": "words", "tokenize": "training"},
     "Look after the model": {
@@ -27,7 +27,7 @@ _SECTIONS = {
     },
 }
 """Each command, with its module in `cli`."""
-_MODULE_OF = {name: module for names in _SECTIONS.values() for name, module in names.items()}
+_MODULE_OF = {name: module for names in SECTIONS.values() for name, module in names.items()}
 
 
 def _command(name: str) -> click.Command:
@@ -47,7 +47,7 @@ class _Sections(click.Group):
         return sorted(_MODULE_OF)
 
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _SECTIONS.items():
+        for title, names in SECTIONS.items():
             commands = map(_command, names)
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:9}", c.get_short_help_str(80)) for c in commands])
@@ -60,6 +60,12 @@ class _Sections(click.Group):
 @click.version_option(__version__, prog_name="spamnb", message="%(prog)s %(version)s")
 def spamnb() -> None:
     """A Naive Bayes spam filter for people who run their own mail.
+
+    It learns from your own spam and ham (good mail), and stores what it has learned in a file,
+    the model. Each new message then gets a verdict: spam, ham or unsure.
+
+    Start with `sort` to have a whole account looked after, or with `train` and `setup` to filter
+    mail as it is delivered. `spamnb COMMAND --help` describes a command.
 
     \b
     Example:

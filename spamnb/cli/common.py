@@ -32,7 +32,7 @@ model_option = click.option(
     "--model",
     type=ANY_PATH,
     metavar="FILE",
-    help="The model.  [default: $SPAMNB_MODEL, else ~/.local/share/spamnb/model.npz]",
+    help="The model's file.  [default: $SPAMNB_MODEL, else ~/.local/share/spamnb/model.npz]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 jobs_option = click.option(
@@ -49,13 +49,15 @@ raw_cutoff_options = together(
         "--spam-cutoff",
         type=float,
         metavar="P",
-        help="Spam above this probability.  [default: as tuned, else 0.98; other kinds 0.5]",
+        help="Mail is spam above this probability.  "
+        "[default: as set by `tune`, else 0.98; 0.5 for a model of another --kind]",
     ),
     click.option(
         "--ham-cutoff",
         type=float,
         metavar="P",
-        help="Ham up to this probability.  [default: as tuned, else 0.4; other kinds 0.5]",
+        help="Mail is ham up to this probability, and unsure between the two.  "
+        "[default: as set by `tune`, else 0.4; 0.5 for a model of another --kind]",
     ),
 )
 vocabulary_options = together(
@@ -70,14 +72,16 @@ vocabulary_options = together(
         "--max-features",
         type=int,
         metavar="N",
-        help="Keep the N tokens with the most mutual information.",
+        help="Keep the N tokens that best tell the classes apart (by mutual information).",
     ),
     click.option(
         "--words-only", is_flag=True, help="Use only the plain words of the subject and the body."
     ),
 )
 traits_option = click.option(
-    "--traits", is_flag=True, help="Fit the logistic kind on traits instead of tokens."
+    "--traits",
+    is_flag=True,
+    help="With --kind logistic, use traits, such as the number of links, instead of tokens.",
 )
 
 _raw_meaning_options = together(
@@ -90,7 +94,8 @@ _raw_meaning_options = together(
     click.option(
         "--encoder",
         metavar="NAME_OR_FOLDER",
-        help="A folder, or NAME[@REVISION] on the Hugging Face Hub; implies --meaning.  "
+        help="The encoder: a folder, or NAME[@REVISION] on the Hugging Face Hub. Implies "
+        "--meaning.  "
         f"[default: {DEFAULT_ENCODER}, for English]",
     ),
 )
@@ -122,7 +127,7 @@ def gathered(name: str, record: Callable[..., Any], *fields: str) -> Callable[[A
     return decorate
 
 
-text_option = click.option("--text", metavar="STRING", help="Score this text, as a body alone.")
+text_option = click.option("--text", metavar="STRING", help="Score this text instead of a message.")
 meaning_options = together(
     _raw_meaning_options, gathered("encoder", _encoder_named, "meaning", "encoder")
 )

@@ -43,15 +43,22 @@ _FOR_TRAINING = {"kinds", "alphas", "chosen", "folds", "meaning", "encoder", "tr
     type=click.Choice(list(KINDS)),
     multiple=True,
     default=[DEFAULT_KIND],
-    help="Repeat it to compare kinds.  [default: calibrated]",
+    help="The kind of model. Repeat it to compare kinds.  [default: calibrated]",
 )
-@click.option("--alpha", "alphas", type=float, multiple=True, help="Repeat it to compare alphas.")
+@click.option(
+    "--alpha",
+    "alphas",
+    type=float,
+    multiple=True,
+    help="The smoothing, as for `train`. Repeat it to compare values.",
+)
 @click.option(
     "--protocol",
     "chosen",
     type=click.Choice(list(protocols.PROTOCOLS)),
     multiple=True,
-    help="How mail is held out for testing. Repeatable.  [default: all that the mail allows]",
+    help="How to test: by cross-validation, on the later half, on each message before learning "
+    "it, or on new senders. Repeatable.  [default: all that the mail allows]",
 )
 @click.option(
     "--folds",

@@ -69,14 +69,14 @@ def _hinting_at_lines(mails: Iterable[Mail], paths: Mapping[str, Sequence[str]])
 
 mail_options = together(
     click.argument("paths", nargs=-1, type=ANY_PATH, metavar="[HAM SPAM]"),
-    click.option("--ham", multiple=True, type=ANY_PATH, help="Ham: one path or several."),
+    click.option("--ham", multiple=True, type=ANY_PATH, help="Good mail: one path or several."),
     click.option("--spam", multiple=True, type=ANY_PATH, help="Spam: one path or several."),
     click.option(
         "--class",
         "classes",
         multiple=True,
         metavar="NAME=PATH",
-        help="Wanted mail of an extra class. Repeatable.",
+        help="Good mail that gets a verdict of its own, such as receipts. Repeatable.",
     ),
     labelled_text_options,
     click.option(

@@ -22,7 +22,11 @@ _FILE_NAME = r"(?i)[^@:]*(/.*|\.(vcf|vcard|[ct]sv|te?xt|li?st|dat|xlsx?|ods|ldif
 
 _options = common.together(
     click.argument("senders", nargs=-1, metavar="[WHO]..."),
-    click.option("--to", is_flag=True, help="Match the address that mail is delivered to."),
+    click.option(
+        "--to",
+        is_flag=True,
+        help="WHO is your own address that mail is delivered to, not a sender.",
+    ),
     click.option("--remove", is_flag=True, help="Take them off the list."),
     common.model_option,
 )
@@ -31,11 +35,13 @@ _options = common.together(
 @click.command()
 @_options
 def allow(senders: Sequence[str], to: bool, remove: bool, model: str | None) -> None:
-    """Never call these senders' mail spam.
+    """Treat these senders' mail as ham, whatever its score.
 
     WHO is an address, a domain with its subdomains, or a file: a vCard, a CSV, or an entry on
     each line. Without it, the list is printed.
-    It counts for less if your server could not prove the sender, and not at all for a forgery.
+
+    If your mail server could not prove who sent a message, the verdict is only made milder: spam
+    becomes unsure, and unsure becomes ham. If it found the sender forged, the score decides.
 
     \b
     Example:
@@ -48,11 +54,12 @@ def allow(senders: Sequence[str], to: bool, remove: bool, model: str | None) -> 
 @click.command()
 @_options
 def block(senders: Sequence[str], to: bool, remove: bool, model: str | None) -> None:
-    """Always call these senders' mail spam.
+    """Treat these senders' mail as spam, whatever its score.
 
     WHO is an address, a domain with its subdomains, or a file: a vCard, a CSV, or an entry on
     each line. Without it, the list is printed.
-    Where both lists cover a sender, the more specific entry wins.
+
+    If a sender is both allowed and blocked, the more specific entry wins.
 
     \b
     Example:

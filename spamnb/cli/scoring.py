@@ -50,6 +50,8 @@ def classify(
 ) -> int:
     """Print each message's verdict and probability of spam.
 
+    PATH is a message, a folder of mail or an mbox. Without it, standard input is one message.
+
     \b
     Example:
       spamnb classify msg.eml
@@ -144,8 +146,8 @@ def explain(
 ) -> None:
     """Show why a message gets its verdict.
 
-    It lists what each part of the message adds to the score, and the strongest clues. For a
-    message of an extra class, it also shows why it is of that class.
+    It lists what each part of the message adds to the score, and the strongest clues. If
+    the model has classes such as receipts, it also shows why the message got its class.
 
     \b
     Example:

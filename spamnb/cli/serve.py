@@ -40,7 +40,7 @@ def _limit(
     help="Keep a model for each user in this folder. Each starts from --model.",
 )
 @_limit("--user-memory", "MB", 100, "Memory for users' models in each process.")
-@_limit("--max-users", "N", 1000, "Clients can start no more users' models than this.")
+@_limit("--max-users", "N", 1000, "The most users for whom clients may start a model.")
 @_limit("--max-size", "BYTES", 30_000_000, "The largest message, after decompression too.")
 @_limit("--timeout", "SECONDS", 30, "The time that a client has to send its request.", most=86_400)
 @_limit("--max-connections", "N", 200, "Open connections for each process.")

@@ -48,7 +48,7 @@ from spamnb.sorting.accounts.access import Access
     "--check",
     "checking",
     is_flag=True,
-    help="Run the filter as the agent would, and say what is wrong.",
+    help="Run the filter as that program would, and say what is wrong.",
 )
 @click.option(
     "--launchd",
@@ -68,7 +68,11 @@ def setup(
 ) -> int:
     """Print the configuration for a mail server or `sort`.
 
-    `setup starter FILE` writes a model to give to others, without lessons or rare words.
+    It installs nothing: the text says where it goes. `setup sort` prints a service that keeps
+    `sort` running.
+
+    `setup starter FILE` writes a copy of the model to give to others, without its rare words or
+    its record of your messages.
 
     \b
     Example:

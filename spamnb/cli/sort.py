@@ -20,11 +20,15 @@ from spamnb.sorting.settings.options import (
 
 _request_options = common.together(
     click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing."),
-    click.option("--accept", is_flag=True, help="Apply the lessons that are being held."),
+    click.option(
+        "--accept",
+        is_flag=True,
+        help="Learn the moves that were held back, because there were suspiciously many.",
+    ),
     click.option(
         "--file-misplaced",
         is_flag=True,
-        help="File the unread spam that was only listed, as on a first run.",
+        help="File the unread spam that an earlier run, such as the first, only listed.",
     ),
     click.option("--learn-all", is_flag=True, help="Also read a large account's older mail."),
     click.option(
@@ -37,7 +41,8 @@ _request_options = common.together(
     click.option(
         "--unsure",
         metavar="FOLDER",
-        help=f"File doubtful mail there, or '{OFF}'. Remembered.  [default: {USUAL_UNSURE}]",
+        help=f"The folder for doubtful mail; '{OFF}' leaves it in the inbox. Remembered.  "
+        f"[default: {USUAL_UNSURE}, for a new account]",
     ),
     click.option(
         "--digest",
@@ -56,7 +61,11 @@ _request_options = common.together(
 @click.argument("account", required=False, type=common.ANY_PATH)
 @accounts.junk_option
 @accounts.access_options
-@click.option("--on-login-failure", metavar="CMD", help="Runs when the login fails, to tell you.")
+@click.option(
+    "--on-login-failure",
+    metavar="CMD",
+    help="A command to run when the login fails, such as one that tells you.",
+)
 @click.option("--save", metavar="NAME", help="Save the account and its options under this name.")
 @click.option("--watch", "watching", is_flag=True, help="Keep sorting as mail arrives.")
 @_request_options
@@ -64,7 +73,8 @@ _request_options = common.together(
     "--settle",
     type=float,
     metavar="DAYS",
-    help=f"Learn a verdict once nobody has objected for this long.  [default: {SETTLE_DAYS:g}]",
+    help="Learn from mail that you have left where it is for this long.  "
+    f"[default: {SETTLE_DAYS:g}]",
 )
 @common.meaning_options
 @common.json_option
@@ -83,6 +93,10 @@ def sort(
     jobs: int,
 ) -> int:
     """File new spam in Junk, and learn from the mail you move.
+
+    The first run learns from the account's folders, and moves nothing. Later runs file new spam
+    in Junk, and doubtful mail, which is probably spam, in the folder Unsure. To correct a mistake,
+    move the message into Junk or out of it. No mail is ever deleted.
 
     ACCOUNT is a Maildir, a folder of them, imaps://user@host[:port], imap://..., or the name of
     a saved account. Without it, every saved account is sorted.

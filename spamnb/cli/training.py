@@ -42,6 +42,8 @@ from spamnb.tokens.tokenizer import token_runs
 def tokenize(output: Path | None, mail: GivenMail, jobs: int, **vocabulary: Any) -> None:
     """Print a message's tokens, or export mail as matrices.
 
+    Tokens are what the model counts: words, pairs of words, links, and parts of the header.
+
     \b
     Example:
       spamnb tokenize msg.eml
@@ -84,7 +86,13 @@ def _print_tokens(paths: Sequence[str], words_only: bool) -> None:
     metavar="DIR",
     help="Train on the output of `tokenize -o` instead of mail.",
 )
-@click.option("--kind", type=click.Choice(list(KINDS)), default=DEFAULT_KIND, show_default=True)
+@click.option(
+    "--kind",
+    type=click.Choice(list(KINDS)),
+    default=DEFAULT_KIND,
+    show_default=True,
+    help="The kind of model. The default filters mail best; the others are for study.",
+)
 @click.option(
     "--alpha",
     type=float,
@@ -104,7 +112,11 @@ def train(
     jobs: int,
     **choices: Any,
 ) -> None:
-    """Fit a new model on folders or stores of mail.
+    """Make a new model from your ham and your spam.
+
+    HAM is good mail, and SPAM is spam. Each is a folder of messages, a Maildir or an mbox; 50
+    messages of each are a start. The new model replaces the old one, but keeps your corrections.
+    `restore` brings the old one back.
 
     \b
     Example:

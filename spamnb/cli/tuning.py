@@ -39,7 +39,7 @@ def _percentage(
     "--lose",
     metavar="PERCENT",
     callback=_percentage,
-    help="Accept losing this share of ham; the spam cut-off then follows your mail.",
+    help="Keep the spam cut-off where about this share of ham is taken for spam.",
 )
 @common.cutoff_options
 @click.option("--default", is_flag=True, help="Go back to the default cut-offs.")
@@ -50,7 +50,9 @@ def tune(
 ) -> None:
     """Show what each cut-off would cost, or choose one.
 
-    The costs are measured on the model's own lessons, each scored as if it were new.
+    A cut-off is the probability above which mail is spam. A higher one loses less good mail, and
+    misses more spam. Both are measured on the mail that the model has learned, each message
+    scored as if it were new.
 
     \b
     Example:

@@ -133,7 +133,7 @@ def restore(earlier: str | None, model: str | None) -> None:
 def prune(min_count: int | None, max_tokens: int | None, model: str | None) -> None:
     """Shrink the model by dropping rare tokens.
 
-    The model as it was is kept beside it.
+    `restore` brings back the model as it was.
 
     \b
     Example:
