@@ -24,10 +24,11 @@ def pdf(
     others: Iterable[bytes] = (),
     page: bytes = b"/Contents 4 0 R",
     pages: int = 1,
+    catalog: bytes = b"",
 ) -> bytes:
     """Object 4 is the content, and the others are numbered from 5."""
     objects = [
-        b"<< /Type /Catalog /Pages 2 0 R >>",
+        b"<< /Type /Catalog /Pages 2 0 R %s>>" % catalog,
         b"<< /Type /Pages /Count %d /Kids [%s] >>" % (pages, b"3 0 R " * pages),
         b"<< /Type /Page /Parent 2 0 R /Resources << %s >> %s >>" % (resources, page),
         stream(content),

@@ -187,25 +187,50 @@ def line(word, settings=b"", place=b"50 500"):
     return b"q BT /F 12 Tf %s %s Td (%s) Tj ET Q " % (settings, place, word)
 
 
-def page_of(content):
-    """With a scan, a white dot, a form, a gradient, and two degrees of opacity at hand."""
+def page_of(content, page=b""):
+    """With pictures, forms, layers, a gradient, a mask and two degrees of opacity at hand."""
     picture = b"/Subtype /Image /Width %d /Height %d /ColorSpace /DeviceGray /BitsPerComponent 8"
     gradient = b"""<< /PatternType 2 /Shading << /ShadingType 2 /ColorSpace /DeviceRGB
         /Coords [0 0 612 0] /Function << /FunctionType 2 /Domain [0 1] /N 1
         /C0 [0 0 .5] /C1 [0 0 0] >> >> >>"""
-    resources = b"""/XObject << /Scan 5 0 R /Dot 6 0 R /Form 7 0 R >> /Pattern << /Blue %s >>
-        /ExtGState << /Clear << /ca 0 >> /Half << /ca .5 >> >>"""
+    resources = b"""/XObject << /Scan 5 0 R /Dot 6 0 R /Form 7 0 R /OffForm 10 0 R
+        /Stamp 11 0 R /Photo 12 0 R >> /Pattern << /Blue %s >>
+        /Properties << /On 8 0 R /Off 9 0 R >>
+        /ExtGState << /Clear << /ca 0 >> /Half << /ca .5 >> /Darken << /BM /Multiply >>
+        /Lighten << /BM /Lighten >> /Masked << /SMask << /S /Luminosity /G 7 0 R >> >> >>"""
     others = [
         stream(b"\x80" * 90_000, picture % (300, 300)),
         stream(b"\xff", picture % (1, 1)),
         stream(WORDS, b"/Subtype /Form /BBox [0 0 612 792]"),
+        b"<< /Type /OCG /Name (on) >>",
+        b"<< /Type /OCG /Name (off) >>",
+        stream(WORDS, b"/Subtype /Form /BBox [0 0 612 792] /OC 9 0 R"),
+        stream(b"\x80" * 90_000, picture % (300, 300) + b" /Mask [128 128]"),
+        stream(b"\x80" * 2_000_000, picture % (2_000, 1_000)),
     ]
-    return with_attached(pdf(content, FONT + resources % gradient, others))
+    layers = b"/OCProperties << /OCGs [8 0 R 9 0 R] /D << /OFF [9 0 R] >> >>"
+    page += b" /Contents 4 0 R"
+    return with_attached(pdf(content, FONT + resources % gradient, others, page, catalog=layers))
 
 
 WORDS, WHITE = line(b"ivory"), line(b"ivory", b"1 g")
 BOX, SCAN = b"0 400 600 200 re f ", b"q 612 0 0 792 0 0 cm /Scan Do Q "
+OFF = b"/OC /Off BDC " + WORDS + b"EMC "
 HIDDEN = {
+    "in a layer that is off": OFF,
+    "in a form that is off": b"/OffForm Do ",
+    "off, where another layer has text": OFF + b"/OC /On BDC " + line(b"tusk") + b"EMC ",
+    "white, where there is black text": WHITE + line(b"tusk"),
+    "under a box with text on it": WORDS + b"q 1 g " + BOX + b"Q " + line(b"tusk"),
+    "under two boxes": WORDS + b"q 1 g 0 400 60 200 re f 60 400 99 200 re f Q ",
+    "under a round shape": WORDS + b"q 1 g 0 400 m 0 700 300 700 300 400 c f Q ",
+    "under a stretched dot": WORDS + SCAN.replace(b"Scan", b"Dot"),
+    "under a picture, beside much text": WORDS + SCAN + line(b"tusk " * 30, place=b"9 9"),
+    "clipped by a frame": b"q 0 400 600 200 re 9 409 582 182 re W* n " + WORDS + b"Q ",
+    "masked": b"q /Masked gs " + line(b"ivory", place=b"50 300") + b"Q ",
+    "blended away": b"q 1 g " + BOX + b"Q " + line(b"ivory", b"/Lighten gs"),
+    "in a transparent form": b"q /Clear gs /Form Do Q ",
+    "white, in a thousand pieces": b"q 1 g " + BOX + b"Q " + WHITE * 1_000,
     "not drawn": line(b"ivory " * 900, b"3 Tr"),
     "only clipping": line(b"ivory", b"7 Tr"),
     "white": WHITE,
@@ -231,6 +256,15 @@ HIDDEN = {
     + line(b"tusk " * 30, place=b"9 9"),
 }
 SHOWN = {
+    "in a layer that is on": OFF.replace(b"Off", b"On"),
+    "filled with a gradient": line(b"ivory", b"/Pattern cs /Blue scn"),
+    "cut out of a gradient": line(b"ivory", b"7 Tr")[:-2] + b"/Pattern cs /Blue scn " + BOX + b"Q ",
+    "white on a large picture": SCAN.replace(b"Scan", b"Photo") + WHITE,
+    "under a clear picture": WORDS + SCAN.replace(b"Scan", b"Stamp") + line(b"tusk " * 30),
+    "under a marker pen": WORDS + b"q /Darken gs 1 1 0 rg " + BOX + b"Q ",
+    "under a box that is off": WORDS + b"/OC /Off BDC " + BOX + b"EMC ",
+    "struck out": WORDS + b"0 503 600 2 re f ",
+    "with a false spelling": b"/Span << /ActualText (%s) >> BDC %s EMC " % (b"tusk " * 30, WORDS),
     "white on a dark box": BOX + WHITE,
     "white on a gradient": b"q /Pattern cs /Blue scn " + BOX + b"Q " + WHITE,
     "white on a picture": SCAN + WHITE,
@@ -255,6 +289,14 @@ def test_a_pdf_gives_only_the_text_that_it_shows(name):
     assert ("ivory" in tokens, "hidden:text" in tokens) == (name in SHOWN, name in HIDDEN)
 
 
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_turned_and_cropped_page_gives_only_the_text_that_it_shows(degrees):
+    content = OFF + BOX.replace(b"400", b"200") + line(b"walrus", b"1 g", b"50 300")
+    page = b"/Rotate %d /CropBox [30 250 300 600]" % degrees
+    raw = page_of(content + line(b"tusk", place=b"50 700"), page)
+    assert body_words(raw) == ["see", "walrus"]
+
+
 def test_a_scan_does_not_crowd_out_a_later_page():
     writer, saved = pypdf.PdfWriter(), io.BytesIO()
     scan = message_from_bytes(page_of(SCAN + line(b"ivory " * 900, b"3 Tr"))).get_payload(1)
@@ -276,7 +318,7 @@ def test_links_count_even_after_there_is_enough_text():
 @pytest.mark.parametrize("seed", range(4))
 def test_random_drawing_gives_sound_tokens(seed):
     draw = random.Random(seed)
-    words = b" ".join([*HIDDEN.values(), *SHOWN.values()]).replace(b"ivory " * 900, b"a").split()
+    words = b" ".join(one for one in (HIDDEN | SHOWN).values() if len(one) < 500).split()
     for _ in range(15):
         mixed = [
             draw.choice([b"0", b"-1", b"9" * 38 + b".0", *words[:40]])

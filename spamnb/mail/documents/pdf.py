@@ -8,9 +8,11 @@ from typing import Any
 import pypdfium2_raw as pdfium  # its wrappers in `pypdfium2` take twice as long to load
 
 from spamnb.mail.documents.document import BROKEN, ENCRYPTED, ENOUGH_TEXT, Document
-from spamnb.mail.documents.drawing import Drawing, left_out
+from spamnb.mail.documents.drawing import Drawing
+from spamnb.mail.documents.painting import left_out
 
 _PAGES = 5
+_MOST_ITEMS = 5_000  # of all pages; checking more would bring a map or a plan near the time limit
 _LONGEST_PAGE = 20_000  # characters
 _LONGEST_STAMP = 100  # letters that a scanned page may have beside its picture
 _WRITTEN_ACTION = rb"/URI\s*+\((https?://[!-'*-\[\]-~]++)\)"
@@ -27,7 +29,7 @@ def read(data: bytes) -> Iterator[Document]:
         return
     if pdfium.FPDF_GetSecurityHandlerRevision(file) >= 0:  # but it opens without a password
         yield Document(fault=ENCRYPTED)
-    length, links, scans = 0, list[str](), list[Document]()
+    length, items, links, scans = 0, 0, list[str](), list[Document]()
     for number in range(min(pdfium.FPDF_GetPageCount(file), _PAGES)):
         if not (page := pdfium.FPDF_LoadPage(file, number)):
             yield Document(fault=BROKEN)
@@ -35,7 +37,9 @@ def read(data: bytes) -> Iterator[Document]:
         links += _links(file, page)
         yield Document(links=links)
         if length < ENOUGH_TEXT:
-            piece, is_scan = _read_page(page)
+            drawing = Drawing(page, _MOST_ITEMS - items)
+            items += len(drawing.items)
+            piece, is_scan = _read_page(page, drawing)
             if is_scan:  # its words cannot be checked, so they must not crowd out later pages
                 scans.append(piece)
             else:
@@ -58,14 +62,14 @@ def _links(file: Any, page: Any) -> Iterator[str]:
             yield address.value.decode(errors="replace")
 
 
-def _read_page(page: Any) -> tuple[Document, bool]:
+def _read_page(page: Any, drawing: Drawing) -> tuple[Document, bool]:
     """Its text, and whether it is a scan."""
-    hidden, on_pictures = Drawing(page).unseen_text()
-    shown = _text(page, without=hidden + on_pictures)
-    # A scanner lays the words that it has recognised, undrawn, on its picture of the page.
-    if is_scan := bool(on_pictures) and _letters(shown) <= _LONGEST_STAMP:
+    hidden, recognised = drawing.unseen_text()
+    shown = _text(page, without=hidden + recognised)
+    # A scanner lays the words that it has recognised, unseen, on its picture of the page.
+    if is_scan := bool(recognised) and _letters(shown) <= _LONGEST_STAMP:
         shown = _text(page, without=hidden)
-    hides_text = bool(hidden or on_pictures) and _letters(shown) < _letters(_text(page, without=[]))
+    hides_text = bool(hidden or recognised) and _letters(shown) < _letters(_text(page, without=[]))
     return Document(shown[:_LONGEST_PAGE] + "\n", hides_text=hides_text), is_scan
 
 
