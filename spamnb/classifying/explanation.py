@@ -10,7 +10,7 @@ from spamnb.decision.decide import Decision
 from spamnb.frozen.trait_columns import CATEGORICAL, CONTINUOUS, LEVELS
 from spamnb.kinds.arrays import Contributions, Features, Ints
 from spamnb.model.model import Model
-from spamnb.score.verdict import HAM, SPAM, Cutoffs, Result
+from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs, Result
 from spamnb.sections import PARTS
 from spamnb.text import printable
 from spamnb.tokens.phrases import in_words
@@ -173,6 +173,8 @@ def describe(explanation: Explanation, parts: list[Part], toward: str = SPAM) ->
         f"log odds {result.log_odds:+.2f}" + (f"; the sender is {proof}" if proof else ""),
         *([f"reason: {reason}"] if reason else []),
         *(f"note: {printable(note)}" for note in result.notes),
+        # A raised cut-off can only have made a message unsure, and the screen has no line to spare.
+        *(_fitted("note: ", result.caution, wrap=True) if result.verdict == UNSURE else []),
         "",
         f"{'weight':>9}  part (+ is toward {toward})",
         *(f"{weight:+9.3f}  {part.name}" for weight, part in rounded),

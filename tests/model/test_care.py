@@ -95,6 +95,15 @@ def test_a_kinds_first_lesson_lowers_its_cutoff_and_forgetting_restores_it(cli, 
     assert spamnb.load(model).classify(GREEK) == unmet
 
 
+def test_explain_says_when_and_why_the_cutoff_was_raised(cli, model):
+    said = " ".join(cli("explain", "--ham-cutoff", 0, stdin=GREEK).out.split())
+    assert "note: the spam cut-off is raised from log odds +3.89 to" in said
+    assert "(letters, in Greek script)" in said
+    fixed = cli("explain", "--ham-cutoff", 0, "--spam-cutoff", 0.98, stdin=GREEK).out
+    assert fixed.startswith("unsure")
+    assert "note:" not in fixed
+
+
 @pytest.mark.parametrize("version", [4, 5])
 def test_filter_takes_the_same_care_without_loading_the_model(version, monkeypatch):
     path = str(DATA / f"format-{version}" / "calibrated.npz")
