@@ -76,10 +76,8 @@ class Classifier:
             replaced = training.install(self._model, path, _corpora.get(self))
         self._paths = [os.path.abspath(path)]
         if replaced.lacks:
-            lacks = (
-                f"this model lacks {replaced.lacks} messages that {replaced.kept_as} has learned"
-            )
-            warnings.warn(lacks, stacklevel=2)
+            lacks = f"{replaced.lacks} messages that {replaced.kept_as} has learned"
+            warnings.warn(f"this model lacks {lacks}", stacklevel=2)
 
 
 # What each was trained on: kept apart, so that a classifier can be sent to another process.
@@ -115,9 +113,8 @@ def train(
         several = [given] if isinstance(given, str | os.PathLike) else given
         paths.setdefault(name, []).extend(os.fspath(each) for each in several)
     ordered = fitting.order_classes(paths)
-    corpus = Corpus.read(
-        Reader(warnings.warn).read_labelled(ordered), ordered, settings.needs, jobs
-    )
+    mails = Reader(warnings.warn).read_labelled(ordered)
+    corpus = Corpus.read(mails, ordered, settings.needs, jobs)
     classifier = Classifier(fitting.train(corpus, settings), path)
     _corpora[classifier] = corpus
     return classifier

@@ -2,12 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any
+from collections.abc import Sequence
 
 import click
 
+from spamnb.cli.common import gathered, together
 from spamnb.errors import SpamnbError
 from spamnb.model.location import model_path
 from spamnb.setup import services
@@ -20,7 +19,31 @@ junk_option = click.option(
     metavar="NAME",
     help="The account's folder for spam.  [default: the one marked or named as Junk]",
 )
-_OPTIONS = (
+
+
+def _access(
+    account: str | None,
+    password_command: str | None,
+    xoauth2: bool,
+    junk: str | None,
+    roles: Sequence[str],
+) -> Access:
+    if account == "":  # an unset variable in a script must not mean this directory
+        raise click.UsageError("The account's name is empty.")
+    access = Access(account or "", password_command, xoauth2, junk, dict(map(_role, roles)))
+    if any(access.choices[name] != role for name, role in map(_role, roles)):
+        raise click.UsageError("A folder is given two roles; choose one.")
+    return access
+
+
+def _role(given: str) -> tuple[str, str]:
+    name, _, role = given.rpartition("=")
+    if not name or role not in CHOICES:
+        raise click.UsageError(f"--role takes NAME={'|'.join(CHOICES)}, not {given!r}.")
+    return name, CHOICES[role]
+
+
+access_options = together(
     click.option(
         "--password-command",
         metavar="CMD",
@@ -34,45 +57,16 @@ _OPTIONS = (
         metavar="NAME=ROLE",
         help=f"Correct the guess at what a folder holds: {', '.join(CHOICES)}. Repeatable.",
     ),
+    gathered("account", _access, "account", "password_command", "xoauth2", "junk", "roles"),
 )
-
-
-def access_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Turn a command's `account` and `junk`, with these options, into an `Access`."""
-
-    @wraps(command)
-    def gather(
-        account: str | None,
-        password_command: str | None,
-        xoauth2: bool,
-        roles: Sequence[str],
-        junk: str | None,
-        **others: Any,
-    ) -> Any:
-        if account == "":  # an unset variable in a script must not mean this directory
-            raise click.UsageError("The account's name is empty.")
-        access = Access(account or "", password_command, xoauth2, junk, dict(map(_role, roles)))
-        if any(access.choices[name] != role for name, role in map(_role, roles)):
-            raise click.UsageError("A folder is given two roles; choose one.")
-        return command(account=access, **others)
-
-    for option in reversed(_OPTIONS):
-        option(gather)
-    return gather
-
-
-def _role(given: str) -> tuple[str, str]:
-    name, _, role = given.rpartition("=")
-    if not name or role not in CHOICES:
-        raise click.UsageError(f"--role takes NAME={'|'.join(CHOICES)}, not {given!r}.")
-    return name, CHOICES[role]
-
-
-def account_option(command: Callable[..., Any]) -> Callable[..., Any]:
-    option = click.option(
+"""With a command's own `account` and `junk`, these become one `Access`."""
+account_option = together(
+    click.option(
         "--account", metavar="ACCOUNT", help="Take the mail from an account, as `sort` reads it."
-    )
-    return option(junk_option(access_options(command)))
+    ),
+    junk_option,
+    access_options,
+)
 
 
 def service(program: list[str], model: str | None, access: Access, launchd: bool) -> str:

@@ -27,6 +27,20 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def gathered(name: str, record: Callable[..., Any], *fields: str) -> Callable[[Any], Any]:
+    """Hand several options to a command as one argument."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def gather(**options: Any) -> Any:
+            one = record(*map(options.pop, fields))
+            return command(**options, **{name: one})
+
+        return gather
+
+    return decorate
+
+
 model_option = click.option(
     "-m",
     "--model",
@@ -84,7 +98,12 @@ traits_option = click.option(
     help="With --kind logistic, use traits, such as the number of links, instead of tokens.",
 )
 
-_raw_meaning_options = together(
+
+def _encoder_named(meaning: bool, encoder: str | None) -> str | None:
+    return encoder or (DEFAULT_ENCODER if meaning else None)
+
+
+meaning_options = together(
     click.option(
         "--meaning",
         is_flag=True,
@@ -98,11 +117,8 @@ _raw_meaning_options = together(
         "--meaning.  "
         f"[default: {DEFAULT_ENCODER}, for English]",
     ),
+    gathered("encoder", _encoder_named, "meaning", "encoder"),
 )
-
-
-def _encoder_named(meaning: bool, encoder: str | None) -> str | None:
-    return encoder or (DEFAULT_ENCODER if meaning else None)
 
 
 def with_encoder(settings: Settings, encoder: str | None) -> Settings:
@@ -113,24 +129,7 @@ def with_encoder(settings: Settings, encoder: str | None) -> Settings:
     return replace(settings, encoder=fetch(encoder, warn))
 
 
-def gathered(name: str, record: Callable[..., Any], *fields: str) -> Callable[[Any], Any]:
-    """Hand several options to a command as one argument."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(command)
-        def gather(**options: Any) -> Any:
-            one = record(*map(options.pop, fields))
-            return command(**options, **{name: one})
-
-        return gather
-
-    return decorate
-
-
 text_option = click.option("--text", metavar="STRING", help="Score this text instead of a message.")
-meaning_options = together(
-    _raw_meaning_options, gathered("encoder", _encoder_named, "meaning", "encoder")
-)
 cutoff_options = together(
     raw_cutoff_options, gathered("cutoffs", Cutoffs, "spam_cutoff", "ham_cutoff")
 )

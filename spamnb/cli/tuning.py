@@ -67,6 +67,11 @@ def tune(
         loaded = Model.load(model_path(model), lessons=False)
     costs, (spam, ham) = tuning.costs(loaded), loaded.cutoffs
     if as_json:
+        choices = [
+            {"lose": one.lose, "spam_cutoff": one.spam_cutoff, "present": one.present}
+            | one.forecast.as_json()
+            for one in costs.choices
+        ]
         echo_json(
             {
                 "lose": loaded.tuning.lose,
@@ -74,7 +79,7 @@ def tune(
                 "ham_cutoff": ham,
                 "default": loaded.tuning == Tuning(),
                 "scored": {"ham": costs.ham, "spam": costs.spam},
-                "choices": list(map(_as_json, costs.choices)),
+                "choices": choices,
                 "warnings": costs.warnings,
             }
         )
@@ -101,16 +106,6 @@ def describe_cutoffs(model: Model) -> str:
     if model.verdict_rule(Cutoffs()).takes_care:
         why += "; higher for kinds of mail that it hardly knows"
     return f"spam above {spam}, ham up to {ham} ({why})"
-
-
-def _as_json(choice: tuning.Choice) -> dict[str, object]:
-    rates = choice.forecast.as_json()
-    return {
-        "lose": choice.lose,
-        "spam_cutoff": choice.spam_cutoff,
-        **rates,
-        "present": choice.present,
-    }
 
 
 def _row(choice: tuning.Choice) -> list[str]:

@@ -33,9 +33,8 @@ def bring_up_to_date(model: str | None, only: str | None) -> None:
             is_old = state.facts.has_old_labels
         if is_old:
             with sole_run(account.path), open_state(account.path) as state:
-                upgrade.hand_over(
-                    state, LazyModel(model_path(account.options.model), Settings(), 1, False)
-                )
+                own = LazyModel(model_path(account.options.model), Settings(), 1, dry=False)
+                upgrade.hand_over(state, own)
 
 
 def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool) -> int:
@@ -92,10 +91,10 @@ def _obstacle(logged: Logged) -> str | None:
     """Say why an event cannot be undone, if its kind or its account rules that out."""
     entry = logged.entry
     if entry.kind == FILTERED and not logged.account:
-        waits = "`spamnb sort` has not seen its mail yet; run that, " * _was_filed_by_a_recipe(
-            entry
-        )
-        return f"{waits}move the message yourself, or correct the verdict with `spamnb learn`"
+        cure = "move the message yourself, or correct the verdict with `spamnb learn`"
+        if _was_filed_by_a_recipe(entry):
+            return f"`spamnb sort` has not seen its mail yet; run that, {cure}"
+        return cure
     if entry.kind in _OF_LESSONS and entry.values.get("reason") != Reason.UNDONE:
         return None if os.path.exists(logged.model) else "its model is gone"
     if entry.kind not in (FILTERED, EventKind.FILED, EventKind.HELD):

@@ -23,9 +23,8 @@ _REPEATED_MARK = r"([^\w\s])(?: ?\1)+"
 def opening_text(message: ParsedMessage) -> str:
     """The text to encode: the sender, the subject and the opening of the visible text."""
     fields = [message.header.get(b"from"), message.subject]
-    seen = [
-        message.text_of(value[:1000])[:200] for value in fields
-    ] + message.content.in_reading_order
+    seen = [message.text_of(value[:1000])[:200] for value in fields]
+    seen += message.content.in_reading_order
     text = re.sub(_INVISIBLE, "", " ".join(seen)[:_CHARACTERS_READ])
     words = [word for word in text.split() if len(word) < _LONGEST_WORD or not word.isascii()]
     text = re.sub(_REPEATED_MARK, r"\1", " ".join(words))[:_CHARACTERS_KEPT]

@@ -20,10 +20,6 @@ WITHOUT_MEANING = "read by its words alone, without meaning: "
 class NoMeaning(str):
     """The note on a message that was scored without its meaning. Its type tells it from others."""
 
-    @classmethod
-    def because(cls, cause: str) -> "NoMeaning":
-        return cls(WITHOUT_MEANING + cause)
-
 
 class Source(NamedTuple):
     name: str
@@ -35,7 +31,7 @@ class Source(NamedTuple):
 class Unavailable(SpamnbError):
     @property
     def note(self) -> str:
-        return NoMeaning.because(str(self))
+        return NoMeaning(WITHOUT_MEANING + str(self))
 
 
 def check_memory() -> None:

@@ -9,6 +9,7 @@ from statistics import median_low
 from spamnb.errors import SpamnbError
 from spamnb.stores.tables import usual_names
 from spamnb.stores.tables.rows import Row
+from spamnb.stores.tables.usual_names import HAM_OR_SPAM, LONGEST, fold
 
 _MOST_COLUMNS = 1_000
 _MOST_CLASSES = 50
@@ -27,30 +28,24 @@ class Column:
 
     def __init__(self, at: int, name: str, cells: list[str]) -> None:
         self.at, self.name, self.cells = at, name, cells
-        self.labels = [
-            word for word in map(usual_names.fold, cells) if word not in usual_names.MISSING
-        ]
+        self.labels = [word for word in map(fold, cells) if word not in usual_names.MISSING]
 
     def __str__(self) -> str:
-        return (
-            f"{self.at + 1} ({self.name[: usual_names.LONGEST]})" if self.name else str(self.at + 1)
-        )
+        return f"{self.at + 1} ({self.name[:LONGEST]})" if self.name else str(self.at + 1)
 
     def is_named(self, names: Container[str]) -> bool:
-        return usual_names.fold(self.name).rstrip("?:") in names
+        return fold(self.name).rstrip("?:") in names
 
     def mostly(self, values: frozenset[str]) -> bool:
         return sum(word in values for word in self.labels) >= len(self.labels) / 2 > 0
 
     def has_few_values(self) -> bool:
-        short = sum(len(word) <= usual_names.LONGEST for word in self.labels) > 0.8 * len(
-            self.labels
-        )
+        short = sum(len(word) <= LONGEST for word in self.labels) > 0.8 * len(self.labels)
         return short and len(set(self.labels)) <= min(_MOST_CLASSES, 0.75 * len(self.labels))
 
     def has_ham_or_spam(self) -> bool:
-        among_others = self.has_few_values() and not usual_names.HAM_OR_SPAM.isdisjoint(self.labels)
-        return among_others or self.mostly(usual_names.HAM_OR_SPAM)
+        among_others = self.has_few_values() and not HAM_OR_SPAM.isdisjoint(self.labels)
+        return among_others or self.mostly(HAM_OR_SPAM)
 
     def has_labels(self) -> bool:
         counts_up = len(set(self.labels)) == len(self.labels) > 2
@@ -75,9 +70,8 @@ class Column:
 def columns_of(header: Row | None, rows: list[Row]) -> list[Column]:
     """The table's columns, less nameless and mostly empty ones at the end."""
     lengths = sorted(len(row.cells) for row in rows if len(row.filled) > 1) or [len(rows[0].cells)]
-    names = (
-        [cell.strip() for cell in header.cells] if header else [""] * lengths[len(lengths) // 10]
-    )
+    nameless = [""] * lengths[len(lengths) // 10]
+    names = [cell.strip() for cell in header.cells] if header else nameless
     numbered = len({row.cells[0] for row in rows if row.cells[0].isdigit()}) == len(rows) > 2
     if header and numbered and lengths[0] == lengths[-1] == len(names) + 1:
         names.insert(0, "")  # R leaves its column of row numbers out of the header
@@ -141,9 +135,7 @@ def _asked_for(columns: list[Column], asked: str, option: str) -> Column:
     """The column with this number, counting from 1; else the one with this name."""
     found = [one for one in columns if str(one.at + 1) == asked.strip()]
     found = found or [one for one in columns if one.name == asked]
-    found = found or [
-        one for one in columns if usual_names.fold(one.name) == usual_names.fold(asked) != ""
-    ]
+    found = found or [one for one in columns if fold(one.name) == fold(asked) != ""]
     if len(found) != 1:
         problem = "several columns are" if found else "no column is"
         raise SpamnbError(f"{problem} called {asked!r}; give {option} one of {_listed(columns)}")
@@ -188,16 +180,14 @@ def _label_column(columns: list[Column]) -> Column:
     )
     # Columns that say the same, such as ham/spam beside 0/1, leave no doubt.
     found.sort(key=lambda one: not one.has_ham_or_spam())
-    if found[0].mostly(usual_names.HAM_OR_SPAM):
+    if found[0].mostly(HAM_OR_SPAM):
         found[1:] = [one for one in found[1:] if _classes(one) != _classes(found[0])]
     return _only([one for one in filled if one in found], "label")
 
 
 def _classes(column: Column) -> list[str | None]:
-    return [
-        (usual_names.CLASS_OF_NAME | usual_names.CLASS_OF_ANSWER).get(usual_names.fold(c))
-        for c in column.cells
-    ]
+    class_of = usual_names.CLASS_OF_NAME | usual_names.CLASS_OF_ANSWER
+    return [class_of.get(fold(cell)) for cell in column.cells]
 
 
 def _preferring(columns: list[Column], *tests: Callable[[Column], bool]) -> list[Column]:

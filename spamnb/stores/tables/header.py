@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from spamnb.stores.tables import usual_names
 from spamnb.stores.tables.rows import Row
+from spamnb.stores.tables.usual_names import YES_OR_NO, count_usual_names, fold
 
 _MOST_TITLES = 20
 _FIGURES = re.compile(r"[+-]?\d[-+\d.,:/etz]*")  # a number, a date or a time
@@ -19,7 +20,7 @@ def split(sample: list[Row], asked: Collection[str | None]) -> tuple[Row | None,
     `asked` holds the names that the user gave for columns.
     """
     usual = _usual_values(sample)
-    names = {usual_names.fold(name) for name in asked if name and not name.isdigit()}
+    names = {fold(name) for name in asked if name and not name.isdigit()}
 
     def is_above_data(row: Row) -> bool:
         fits = len(row.filled) > 1 and any(_at(row, at) in usual[at] for at in usual)
@@ -28,14 +29,14 @@ def split(sample: list[Row], asked: Collection[str | None]) -> tuple[Row | None,
     above = list(takewhile(is_above_data, sample[:_MOST_TITLES])) if usual else sample[:3]
     # A title such as "Export, 2024" looks like data, but a header soon follows it.
     for at, row in enumerate(sample[: len(above) + 3]):
-        if usual_names.usual_names(row.cells) > 1:
+        if count_usual_names(row.cells) > 1:
             above = sample[: max(at + 1, len(above))]
             break
     named = [
         row
         for row in above
-        if usual_names.usual_names(row.cells)
-        or any(usual_names.fold(cell) in names for cell in row.filled)
+        if count_usual_names(row.cells)
+        or any(fold(cell) in names for cell in row.filled)
         or (row.number == 1 and row.cells == ["0"])  # pandas' name for a nameless Series
     ]
     wide = [row for row in above if usual and _could_be_names(row)]
@@ -56,9 +57,7 @@ def _usual_values(sample: list[Row]) -> dict[int, set[str]]:
         seen = Counter(_at(row, at) for row in distinct)
         del seen[""]
         labels = seen.keys() & usual_names.HAM_OR_SPAM
-        numbers = {
-            word for word in seen if _FIGURES.fullmatch(word) or word in usual_names.YES_OR_NO
-        }
+        numbers = {word for word in seen if _FIGURES.fullmatch(word) or word in YES_OR_NO}
         # "spam" may name a column of 0 and 1, and "0" a column of ham and spam.
         values = max(numbers, labels, key=lambda kind: sum(seen[word] for word in kind))
         values |= {word for word in seen if seen[word] > 1 and len(word) <= usual_names.LONGEST}
@@ -68,7 +67,7 @@ def _usual_values(sample: list[Row]) -> dict[int, set[str]]:
 
 
 def _at(row: Row, at: int) -> str:
-    return usual_names.fold(row.filled[at] if at < 0 else "".join(row.cells[at : at + 1]))
+    return fold(row.filled[at] if at < 0 else "".join(row.cells[at : at + 1]))
 
 
 def _is_numbering(row: Row) -> bool:
@@ -78,12 +77,12 @@ def _is_numbering(row: Row) -> bool:
 
 def _is_spam_and_names(row: Row) -> bool:
     """Whether the row is a header such as "spam,text", which looks like data."""
-    names = [cell for cell in row.filled if usual_names.fold(cell) != "spam"]
-    return 0 < usual_names.usual_names(names) == len(names) < len(row.filled)
+    names = [cell for cell in row.filled if fold(cell) != "spam"]
+    return 0 < count_usual_names(names) == len(names) < len(row.filled)
 
 
 def _could_be_names(row: Row) -> bool:
     """Whether the row has several cells and no sentence, unless like "Text of the message"."""
     sentences = [cell.split() for cell in row.filled if len(cell.split()) > 3]
-    is_text = sentences and not any(map(usual_names.usual_names, sentences))
+    is_text = sentences and not any(map(count_usual_names, sentences))
     return _is_numbering(row) or (len(row.filled) > 1 and not is_text)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.stores.streams import LONGEST_LINE as LONGEST_ROW
-from spamnb.stores.tables import usual_names
+from spamnb.stores.tables.usual_names import count_usual_names, is_surely_a_label
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 """The rarest in prose first."""
@@ -132,16 +132,16 @@ def _find_delimiter(lines: list[str]) -> str:
 
     def labelled(delimiter: str) -> float:
         rows = [row.cells for row in parsed[delimiter]]
-        found = sum(len(row) > 1 and any(map(usual_names.is_surely_a_label, row)) for row in rows)
+        found = sum(len(row) > 1 and any(map(is_surely_a_label, row)) for row in rows)
         return found / max(len(rows), 1)
 
     if labelled(best := max(DELIMITERS, key=labelled)) >= 0.3:
         return best
     for delimiter, rows in parsed.items():
         parted = [row.cells for row in rows if len(row.cells) > 1]
-        if len(parted) > len(rows) / 2 and any(map(usual_names.usual_names, parted[:5])):
+        if len(parted) > len(rows) / 2 and any(map(count_usual_names, parted[:5])):
             return delimiter
-    if any(len(row.cells) == 1 and usual_names.usual_names(row.cells) for row in parsed[","][:1]):
+    if any(len(row.cells) == 1 and count_usual_names(row.cells) for row in parsed[","][:1]):
         return _NO_DELIMITER
     for delimiter, rows in parsed.items():
         below_titles = rows[min(len(rows) // 3, 10) :]

@@ -10,9 +10,10 @@ from spamnb.errors import SpamnbError
 from spamnb.stores import streams
 from spamnb.stores.named_files import named_files
 from spamnb.stores.reader import STDIN, Mail, unreadable
-from spamnb.stores.tables import columns, header, labels, usual_names
+from spamnb.stores.tables import columns, header, labels
 from spamnb.stores.tables.rows import DELIMITERS, Row
 from spamnb.stores.tables.sheet import Sheet, open_sheet
+from spamnb.stores.tables.usual_names import fold, is_number, is_surely_a_label, one_is_spam_under
 from spamnb.stores.tables.workbooks import UNSAVED
 from spamnb.stores.texts import as_message
 
@@ -84,7 +85,7 @@ class _Table:
 
     def _find_classes(self, column: columns.Column, choices: Choices) -> dict[str, str]:
         for row in self._data():
-            self._seen[usual_names.fold(self._aligned(row)[0][column.at])] += 1
+            self._seen[fold(self._aligned(row)[0][column.at])] += 1
             if len(self._seen) > _MOST_LABELS:
                 raise SpamnbError(
                     f"column {column} has over {_MOST_LABELS:,} different labels; choose "
@@ -92,9 +93,7 @@ class _Table:
                 )
         self.skipped.clear()
         # Lists of files follow no custom: in CSDMC2010's, 0 is spam.
-        one_is_spam = usual_names.one_is_spam_under(column.name) and bool(
-            self._header or not self._files
-        )
+        one_is_spam = one_is_spam_under(column.name) and bool(self._header or not self._files)
         given = {"spam": choices.spam_label, "ham": choices.ham_label}
         return labels.classes_of(self._seen, column, given, one_is_spam)
 
@@ -129,7 +128,7 @@ class _Table:
                 yield Mail(source, raw)
             elif not name:
                 self._skip("no label", row)
-            elif not (subject or text) or (lone and usual_names.is_number(usual_names.fold(text))):
+            elif not (subject or text) or (lone and is_number(fold(text))):
                 self._skip("no text", row)  # a number under a lone label is as in "Total,12"
             elif not self._can_name_a_class(name):
                 self._skip("a label that cannot name a class", row)
@@ -151,19 +150,15 @@ class _Table:
 
     def _data(self) -> Iterator[Row]:
         """The rows below the header, without repeats of it."""
-        names = list(map(usual_names.fold, self._header.filled)) if self._header else []
+        names = list(map(fold, self._header.filled)) if self._header else []
         for row in self._sheet.rows():
             if row.number < self._first:
                 continue
             # In a single column, "text" may be a text.
-            own = (
-                list(map(usual_names.fold, row.filled))
-                if len(row.filled) == len(names) > 1
-                else [""]
-            )
+            own = list(map(fold, row.filled)) if len(row.filled) == len(names) > 1 else [""]
             if own == names:
                 self.skipped["repeated header"] += 1
-            elif sorted(own) == sorted(names) and not usual_names.is_number(own[0]):
+            elif sorted(own) == sorted(names) and not is_number(own[0]):
                 raise SpamnbError(f"row {row.number} reorders the columns; split the file there")
             else:
                 yield row
@@ -184,7 +179,7 @@ class _Table:
         elif dialect.guessed and "\n" in text and (self._width == 1 or re.search(row_inside, text)):
             self._notes["a quoted text may hold other rows; check its quotes"].append(row.number)
         subject = cells[self._subject.at].strip() if self._subject else ""
-        return subject, text, usual_names.fold(cells[self._label.at]) if self._label else ""
+        return subject, text, fold(cells[self._label.at]) if self._label else ""
 
     def _aligned(self, row: Row) -> tuple[list[str], bool]:
         """A cell for each column, and whether extra cells were joined to the text for that."""
@@ -193,9 +188,7 @@ class _Table:
         cells += [""] * (self._width - len(cells))
         if extra and self._label and self._label.at > at:
             in_place, shifted = cells[self._label.at], cells[self._label.at + extra]
-            if usual_names.is_surely_a_label(in_place) and not usual_names.is_surely_a_label(
-                shifted
-            ):
+            if is_surely_a_label(in_place) and not is_surely_a_label(shifted):
                 extra = 0  # a remark beside the table
         if UNSAVED in [cells[one.at] for one in (*self._texts, self._subject, self._label) if one]:
             raise SpamnbError(

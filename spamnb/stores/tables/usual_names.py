@@ -73,5 +73,5 @@ def is_surely_a_label(cell: str) -> bool:
     return word in HAM_OR_SPAM or (word in YES_OR_NO and word not in ("yes", "no"))
 
 
-def usual_names(cells: Iterable[str]) -> int:
+def count_usual_names(cells: Iterable[str]) -> int:
     return len(_USUAL_NAMES.intersection(map(fold, cells)))
