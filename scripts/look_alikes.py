@@ -12,7 +12,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from spamnb.tokens.disguises import may_pose_as_latin
+from spamnb.tokens.disguises import shape_of
 
 HEADING = """\
 # Letters that look like Latin ones, each with how it is read. Written by scripts/look_alikes.py.
@@ -42,7 +42,8 @@ def plain_letter(character: str) -> str:
 
 
 def derive(confusables: str) -> dict[str, str]:
-    letters = filter(may_pose_as_latin, map(chr, range(sys.maxunicode + 1)))
+    # Small capitals, and the letters of alphabets that share shapes with Latin.
+    letters = [one for one in map(chr, range(sys.maxunicode + 1)) if shape_of(one) in "os"]
     looks_like, table = dict(prototypes(confusables)), {}
     for letter in letters:
         prototype = looks_like.get(letter, letter)

@@ -9,6 +9,7 @@ from spamnb.mail.budget import FAILURE_NOTE
 from spamnb.mail.message import ParsedMessage
 from spamnb.mail.stamp import HEADER, envelope_length, stamp
 from spamnb.stores import flags, mbox
+from spamnb.tokens.origins import ORIGINS
 from spamnb.tokens.runs import sections_by_key, spell
 from spamnb.tokens.tokenizer import token_runs
 
@@ -17,6 +18,7 @@ def check(raw):
     message = ParsedMessage(raw)
     runs = token_runs(message)
     assert FAILURE_NOTE not in message.notes
+    assert {run.origin for run in runs} <= {*ORIGINS, *dict(message.fields)}
     tokens = list(spell(runs))
     assert all(len(token.decode().splitlines()) == 1 for token in tokens)
     assert not any(byte < 32 or byte == 127 for token in tokens for byte in token)

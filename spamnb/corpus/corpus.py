@@ -17,7 +17,7 @@ from spamnb.corpus.vocabulary import Vocabulary, best, mutual_information, union
 from spamnb.errors import SpamnbError, reason
 from spamnb.frozen.identity import digest as digest_of
 from spamnb.kinds.arrays import Bools, Features, Ints
-from spamnb.kinds.counting import Counts, add_counts
+from spamnb.kinds.counting import add_counts
 from spamnb.mail.headline import headline
 from spamnb.stores.reader import Mail
 
@@ -99,9 +99,6 @@ class Corpus:
         """The sender and subject, as safe text. Mail read back from matrices has none."""
         return headline(self.headings[row]) if self.headings else ""
 
-    def labelled(self, name: str) -> Bools:
-        return np.array([each == name for each in self.classes], bool)[self.labels]
-
     def add(self, mails: list[Mail], batch: Batch) -> None:
         """Store a batch, without the messages that the corpus already has."""
         fresh = np.array([self._admit(*pair) for pair in zip(mails, batch.digests, strict=True)])
@@ -178,15 +175,6 @@ class Corpus:
         """The chosen messages a batch at a time, with their row numbers."""
         return ((vocabulary.features_of(batch), rows) for batch, rows in self.batches(chosen))
 
-    def presence(
-        self, keys: Keys, labels: Ints, classes: int, chosen: Bools | None = None
-    ) -> Counts:
-        """How many messages of each class hold each token."""
-        present = np.zeros((len(keys), classes), np.int32)
-        for features, rows in self.features(Vocabulary(keys), chosen):
-            add_counts(present, features.tokens, labels[rows], 1)
-        return present
-
     def keys(
         self, chosen: Bools | None = None, min_count: int = 1, max_features: int | None = None
     ) -> Keys:
@@ -198,7 +186,9 @@ class Corpus:
         if min_count <= 1 and max_features is None:
             return keys
         labels = self.labels
-        present = self.presence(keys, labels, len(self.classes), chosen)
+        present = np.zeros((len(keys), len(self.classes)), np.int32)  # messages with each token
+        for features, rows in self.features(Vocabulary(keys), chosen):
+            add_counts(present, features.tokens, labels[rows], 1)
         common: Bools = present.sum(axis=1) >= min_count
         keys, present = keys[common], present[common]
         if max_features is None:

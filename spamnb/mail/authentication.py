@@ -58,7 +58,7 @@ def _around_entry(fields: list[Field]) -> tuple[list[Field], list[Field], list[F
     A sender cannot write above the hop at which the mail came in. Gmail and many milters write
     just below it, where only a server's exact ID counts: it removes no others (RFC 8601, 5).
     """
-    if not any(name == FIELD for name, _ in fields):
+    if FIELD not in dict(fields):
         return [], [], []
     own, *lower = _between_hops(fields)
     if not lower:
@@ -182,7 +182,3 @@ def _received_spf(own: Header) -> list[Check]:
 
 def _failed(found: list[Check]) -> set[str]:
     return {check.method for check in found if check.result in _FAILURES} & {"spf", "helo", "dmarc"}
-
-
-def fails(header: Header) -> bool:
-    return proof_of(header) == Proof.FORGED

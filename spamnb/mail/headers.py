@@ -2,7 +2,6 @@
 
 import binascii
 import re
-from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
@@ -17,6 +16,7 @@ Field = tuple[bytes, bytes]
 # A value goes on over indented lines, and over parameters whose indent was forgotten.
 _VALUE = rb"[ \t]*+:[ \t]*+(.*+(?>(?:\n(?:[ \t]|(?<=;\n)[\w-]++=).*+)*))"
 _FIELD = re.compile(rb"\n([!-9;-~]{1,100}+)" + _VALUE)
+_UNINDENTED = re.compile(rb"\n(?![ \t])")
 # What a client shows or needs. These are found even behind a flood of other fields.
 _MAIN_FIELDS = (
     b"from", b"to", b"subject", b"content-type", b"content-transfer-encoding",
@@ -71,9 +71,7 @@ def read_header(data: bytes, start: int, end: int, budget: Budget) -> Header:
     fields = [(name.lower(), value) for name, value in found[: budget.take("fields", len(found))]]
     if size < blank - start or len(fields) < len(found):
         fields += _main_fields(b"\n" + data[start:blank], {name for name, _ in fields})
-        return Header(fields, min(blank + 2, end))
-    lines = block.count(b"\n") - block.count(b"\n ") - block.count(b"\n\t")
-    if lines > len(found) or blank == end:
+    elif blank == end or len(_UNINDENTED.findall(block)) > len(found):
         count, length = _end_among_text(block, closed=blank < end)
         if length < len(block):
             return Header(fields[:count], start + length)
@@ -143,17 +141,12 @@ def decode_value(value: bytes, charset: str = "") -> str:
 
 
 def _unencode(words: list[tuple[bytes, bytes]]) -> bytes:
-    decoders: dict[bytes, Callable[[list[bytes]], bytes]] = {
-        b"": b"".join,
-        b"b": _join_base64,
-        b"q": _join_quoted,
-    }
-    alike = groupby(words, key=lambda word: word[0])
-    return b"".join(decoders[encoding]([text for _, text in run]) for encoding, run in alike)
-
-
-def _join_quoted(texts: list[bytes]) -> bytes:
-    return binascii.a2b_qp(b"".join(texts), header=True)
+    data = []
+    for encoding, run in groupby(words, key=lambda word: word[0]):
+        texts = [text for _, text in run]
+        joined = _join_base64(texts) if encoding == b"b" else b"".join(texts)
+        data.append(binascii.a2b_qp(joined, header=True) if encoding == b"q" else joined)
+    return b"".join(data)
 
 
 def _join_base64(texts: list[bytes]) -> bytes:

@@ -39,11 +39,8 @@ def heading(message: ParsedMessage) -> bytes:
     if not (sender or subject):
         return b"\n" + "".join(message.content.texts[:1])[:200].encode(errors="replace")
     charset = message.content.charset.encode(errors="replace")[:40]
-    return b"From: %s\nSubject: %s\nContent-Type: text/plain; charset=%s" % (
-        sender,
-        subject,
-        charset,
-    )
+    fields = b"From: %s\nSubject: %s\n" % (sender, subject)
+    return fields + b"Content-Type: text/plain; charset=" + charset
 
 
 def sender_site(raw: bytes) -> str:

@@ -33,7 +33,7 @@ class CharacterTable(dict[int, str]):
         return translated
 
 
-def _shape(character: str) -> str:
+def shape_of(character: str) -> str:
     if unicodedata.category(character)[0] == "M":
         return "m"
     # μ and Ω join Latin letters in units.
@@ -43,7 +43,7 @@ def _shape(character: str) -> str:
     return "o" if name.startswith(_LOOK_ALIKE_SCRIPTS) else " "
 
 
-_SHAPES = CharacterTable(_shape)
+_SHAPES = CharacterTable(shape_of)
 
 
 def turn_round(text: str, found: set[str]) -> str:
@@ -113,11 +113,6 @@ def _in_one_alphabet(word: str, mostly_latin: bool) -> str:
         if unwanted not in reading.translate(_SHAPES):
             return reading
     return ""
-
-
-def may_pose_as_latin(letter: str) -> bool:
-    """Whether it is a small capital, or of an alphabet that shares shapes with Latin."""
-    return _shape(letter) in "os"
 
 
 def _as_latin(word: str) -> str:

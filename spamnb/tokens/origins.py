@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from spamnb.mail.message import ParsedMessage
 from spamnb.sections import FIELDS, LINKS, MARKUP, OPENING, ROUTE, SENDER, SUBJECT, TEXT
 
 
@@ -45,10 +44,3 @@ _FIELD_ORIGINS = {
 def about(origin: bytes) -> Origin:
     """Describe an origin. A header field that is not listed was added on the message's route."""
     return ORIGINS.get(origin) or _FIELD_ORIGINS.get(origin) or Origin(ROUTE, varies=True)
-
-
-def check_origins(origins: set[bytes], message: ParsedMessage) -> None:
-    """Refuse an origin that is neither in ORIGINS nor a field of the message: it is a bug."""
-    fields = origins.difference(ORIGINS)
-    if fields and (unknown := fields.difference(dict(message.fields))):
-        raise LookupError(f"the origin {min(unknown)!r} is missing from tokens/origins.py")

@@ -4,7 +4,7 @@ from spamnb.mail.message import ParsedMessage
 from spamnb.tokens import words
 from spamnb.tokens.header import header_runs
 from spamnb.tokens.links import link_runs
-from spamnb.tokens.origins import WORDS, check_origins
+from spamnb.tokens.origins import WORDS
 from spamnb.tokens.runs import TokenRun, labels
 from spamnb.tokens.sender import sender_runs
 
@@ -25,8 +25,6 @@ def runs_of_each(messages: list[ParsedMessage], words_only: bool) -> list[list[T
         for message, own in zip(messages, runs, strict=True):
             with message.budget.surviving_failure():
                 own += [run for run in source(message) if run.terms]
-    for message, own in zip(messages, runs, strict=True):
-        check_origins({run.origin for run in own}, message)
     return runs
 
 

@@ -28,11 +28,8 @@ _CAPITALISED = re.compile("[A-ZÀ-ÞΑ-ΩЀ-Я][^ ]*+")
 
 
 def _table(*replacements: tuple[bytes, bytes]) -> bytes:
-    table = bytearray(range(256))
-    for originals, replacement in replacements:
-        for byte in originals:
-            table[byte] = ord(replacement)
-    return bytes(table)
+    new = {byte: ord(to) for originals, to in replacements for byte in originals}
+    return bytes(new.get(byte, byte) for byte in range(256))
 
 
 _SPACES = _table((_BLANKS, b" "))

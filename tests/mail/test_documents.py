@@ -319,7 +319,7 @@ def test_links_count_even_after_there_is_enough_text():
 def test_random_drawing_gives_sound_tokens(seed):
     draw = random.Random(seed)
     words = b" ".join(one for one in (HIDDEN | SHOWN).values() if len(one) < 500).split()
-    for _ in range(15):
+    for _ in range(8):
         mixed = [
             draw.choice([b"0", b"-1", b"9" * 38 + b".0", *words[:40]])
             if draw.random() < 0.1

@@ -1,12 +1,14 @@
-import pytest
+from spamnb.mail.message import ParsedMessage
+from spamnb.tokens.origins import ORIGINS
+from spamnb.tokens.tokenizer import token_runs
+from tests.support import DATA, HAM, SPAM
 
-import spamnb
-from spamnb.tokens import tokenizer
-from spamnb.tokens.runs import TokenRun
 
-
-def test_an_origin_that_is_not_listed_is_an_error(monkeypatch):
-    assert "x-loop:north" in spamnb.tokenize(b"From: a@example.org\nX-Loop: north\n\nhello")
-    monkeypatch.setattr(tokenizer, "sender_runs", lambda _: [TokenRun(b"novel", b"term")])
-    with pytest.raises(LookupError, match="novel"):
-        spamnb.tokenize(b"Subject: hello\n\nhello")
+def test_every_origin_is_listed_or_is_a_field_of_the_message():
+    """One that is not would be taken for a field that the message gained on its route."""
+    paths = [path for folder in (HAM, SPAM, DATA / "mail-forms") for path in folder.glob("*.eml")]
+    messages = [ParsedMessage(path.read_bytes()) for path in paths]
+    origins = {run.origin for message in messages for run in token_runs(message)}
+    fields = {name for message in messages for name, _ in message.fields}
+    assert origins - fields - ORIGINS.keys() == set()
+    assert {b"link", b"html", b"subject"} <= origins

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_int, c_ubyte
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2_raw as pdfium
 
@@ -23,43 +23,35 @@ def left_out(handles: list[Any]) -> Iterator[None]:
         pdfium.FPDFPageObj_SetIsActive(handle, True)
 
 
-class _Area(NamedTuple):
-    rows: range
-    columns: range
-
-
 def leave_traces(page: Any, texts: list[Any], boxes: list[Numbers]) -> Iterator[bool]:
     """For the box of each of these texts, whether it looks different without them."""
-    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
-    whole = _area(page, (min(lefts), min(bottoms), max(rights), max(tops)))
+    places = [_pixels_of(page, box) for box in boxes]
+    lefts, tops, rights, bottoms = zip(*places, strict=True)
+    x, y = min(lefts), min(tops)
+    width, height = max(rights) - x, max(bottoms) - y
     with left_out(texts):
-        bare = _paint(page, whole)
-    painted = _paint(page, whole)
-    for box in boxes:
-        rows, columns = _area(page, box)
-        starts = [
-            3 * ((row - whole.rows[0]) * len(whole.columns) + columns[0] - whole.columns[0])
-            for row in rows[:: len(rows) // _ROWS_COMPARED + 1]
-        ]
-        parts = [slice(start, start + 3 * len(columns)) for start in starts]
+        bare = _paint(page, x, y, width, height)
+    painted = _paint(page, x, y, width, height)
+    for left, top, right, bottom in places:
+        rows = range(top - y, bottom - y, (bottom - top) // _ROWS_COMPARED + 1)
+        parts = [slice(3 * (at * width + left - x), 3 * (at * width + right - x)) for at in rows]
         yield any(_differ(bare[part], painted[part]) for part in parts)
 
 
-def _area(page: Any, box: Numbers) -> _Area:
-    columns, rows = (c_int(), c_int()), (c_int(), c_int())
-    for corner, column, row in zip([box[:2], box[2:]], columns, rows, strict=True):
-        pdfium.FPDF_PageToDevice(page, 0, 0, *_SIZE, *corner, column, row)
-    ends = [sorted([one.value for one in pair]) for pair in (rows, columns)]
-    return _Area(*[range(first, last + 1) for first, last in ends])
+def _pixels_of(page: Any, box: Numbers) -> tuple[int, int, int, int]:
+    """Left, top, right and bottom, however the page is turned."""
+    a, b, c, d = c_int(), c_int(), c_int(), c_int()
+    pdfium.FPDF_PageToDevice(page, 0, 0, *_SIZE, *box[:2], a, b)
+    pdfium.FPDF_PageToDevice(page, 0, 0, *_SIZE, *box[2:], c, d)
+    columns, rows = (a.value, c.value), (b.value, d.value)
+    return min(columns), min(rows), max(columns) + 1, max(rows) + 1
 
 
-def _paint(page: Any, area: _Area) -> bytearray:
-    """Three bytes for each pixel."""
-    width, height = len(area.columns), len(area.rows)
+def _paint(page: Any, left: int, top: int, width: int, height: int) -> bytearray:
     pixels = bytearray(b"\xff") * (3 * width * height)
     memory = (c_ubyte * len(pixels)).from_buffer(pixels)
     bitmap = pdfium.FPDFBitmap_CreateEx(width, height, pdfium.FPDFBitmap_BGR, memory, 3 * width)
-    pdfium.FPDF_RenderPageBitmap(bitmap, page, -area.columns[0], -area.rows[0], *_SIZE, 0)
+    pdfium.FPDF_RenderPageBitmap(bitmap, page, -left, -top, *_SIZE, 0)
     pdfium.FPDFBitmap_Destroy(bitmap)
     return pixels
 
