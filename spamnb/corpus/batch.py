@@ -126,12 +126,9 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
     texts = list(map(opening_text, messages)) if needs.encoder else []
     history = [(arrival(one.header), one.body_digest()) for one in messages if needs.history]
     del messages  # counting takes as much memory again
-    spellings = set(spell(chain.from_iterable(runs))) if needs.names else ()
-    names = {key_of(token): token for token in spellings}
-    traits = (
-        np.array([one[0] for one in described], float),
-        np.array([one[1] for one in described], np.int64),
-    )
+    names = {key_of(token): token for token in set(spell(chain(*runs)))} if needs.names else {}
+    continuous = np.array([values for values, _ in described], float)
+    categorical = np.array([levels for _, levels in described], np.int64)
     vectors = None
     if needs.encoder:
         try:
@@ -139,7 +136,7 @@ def extract(raws: Sequence[bytes], needs: Needs) -> Batch:
         except Unavailable as reason:
             notes = [(*own, reason.note) for own in notes]
     return Batch(
-        _count(runs), *traits, notes, digests, names, history, headings, vectors,
+        _count(runs), continuous, categorical, notes, digests, names, history, headings, vectors,
         facts=np.array(facts, np.int8) if facts else None,
     )  # fmt: skip
 

@@ -15,7 +15,7 @@ from spamnb.errors import SpamnbError
 from spamnb.stores.reader import Mail
 
 _BATCH_BYTES = 500_000
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # reading makes no cycles, and looking for them costs 4%
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # reading makes no cycles, and looking for them costs 9%
 _MOST_TO_ENCODE = 32  # encoding is slow, and a hundred messages should still use every core
 
 
@@ -29,11 +29,16 @@ def extract_all(
     """Batches, each with the messages that it came from. The result does not depend on `jobs`."""
     chunks = _chunks(mails, _MOST_TO_ENCODE if needs.encoder else MOST_MESSAGES)
     opening = list(islice(chunks, jobs))
-    if len(opening) < 2:
-        for chunk in chain(opening, chunks):
-            yield chunk, extract([mail.raw for mail in chunk], needs)
-    else:
-        yield from _in_processes(chain(opening, chunks), needs, len(opening))
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # workers inherit it
+    try:
+        if len(opening) > 1:
+            yield from _in_processes(chain(opening, chunks), needs, len(opening))
+        else:
+            for chunk in chain(opening, chunks):
+                yield chunk, extract([mail.raw for mail in chunk], needs)
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _chunks(mails: Iterable[Mail], most: int) -> Iterator[list[Mail]]:
@@ -75,6 +80,5 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Thread(target=follow_parent, daemon=True).start()

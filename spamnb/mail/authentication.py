@@ -136,7 +136,7 @@ def _inert(aside: re.Match[str]) -> str:
 def written_on_arrival(header: Header) -> Header:
     """The fields above the hop at which the mail came in, where no sender can write."""
     above = takewhile(lambda f: f[0] != b"received" or read_hop(f[1]).is_local, header.fields)
-    return header._replace(fields=list(above))
+    return Header(list(above))
 
 
 def proof_of(header: Header) -> Proof:

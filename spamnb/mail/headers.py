@@ -3,7 +3,6 @@
 import binascii
 import re
 from itertools import groupby
-from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from spamnb.mail import charsets, transfer
@@ -35,16 +34,14 @@ _LAST_BASE64_CHARACTERS = b"=", b"=", b"AQgw=", b"AEIMQUYcgkosw048="  # by lengt
 _PARAMETER = re.compile(rb"""[;\s]([\w*-]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*)"?|([^;\s]*))""")
 
 
-class Header(NamedTuple):
-    fields: list[Field]
-    body_start: int
+class Header:
+    def __init__(self, fields: list[Field], body_start: int = 0) -> None:
+        self.fields, self.body_start = fields, body_start
+        self._first = dict(reversed(fields))
 
     def get(self, name: bytes) -> bytes:
         """The first value under a name, or nothing."""
-        for field, value in self.fields:
-            if field == name:
-                return value
-        return b""
+        return self._first.get(name, b"")
 
 
 def header_of(raw: bytes) -> Header:

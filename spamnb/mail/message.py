@@ -23,7 +23,7 @@ class ParsedMessage:
         if (size := budget.take("size", len(raw))) < len(raw):
             raw = raw[: size // 2] + b"\n" + raw[-size // 2 :]
         self._data = normalise(raw)
-        self.header = Header([], 0)
+        self.header = Header([])
         self.fields: list[Field] = []
         parts, cover_text = [MimePart("text/plain", {}, body=self._data)], ""
         with budget.surviving_failure():
@@ -31,7 +31,7 @@ class ParsedMessage:
             cover_text = self._unwrap()
             self.fields = evidence(self.header.fields)
             parts = find_parts(self._data, self.header, budget)
-        self.subject = Header(self.fields, 0).get(b"subject")
+        self.subject = Header(self.fields).get(b"subject")
         self.content = Content(parts, budget)
         if cover_text and (rest := unsaid(cover_text, self.content.texts)):
             self.content.put_first(rest)
@@ -46,7 +46,8 @@ class ParsedMessage:
             texts.append(wrapper.text)
             outer_fields += wrapper.fields
             self._data, self.header = wrapper.original, wrapper.header
-        self.header.fields[:0] = outer_fields
+        if outer_fields:
+            self.header = Header(outer_fields + self.header.fields, self.header.body_start)
         return "\n".join(texts)
 
     @property
