@@ -11,6 +11,7 @@ from spamnb.cli import common
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
 
+_ON_A_SCREEN = 20
 _SECONDS = {"m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -94,17 +95,17 @@ def log(
         raise click.UsageError("Give only one of ID, --misplaced, --filed, --digest and --text.")
     if text is not None:
         set_text(model, text)
-        return
-    if digest:
+    elif digest:
         _print_digest(model, account, since or time.time() - _SECONDS["d"])
-        return
-    events = known.logged_events(model, account, 0 if event_id else since or 0)
-    if event_id:
-        show_event(known.with_ids(events, [event_id])[0], as_json)
-        return
-    events = known.still_misplaced(events) if misplaced else events
-    events = known.most_doubtful_first(events) if filed else events
-    show_log(events, as_json, whole=bool(since or misplaced or filed))
+    elif event_id:
+        show_event(known.with_ids(model, account, [event_id])[0], as_json)
+    elif sys.stdout.isatty() and not (as_json or since or misplaced or filed):
+        events, older = known.newest_events(model, account, _ON_A_SCREEN)
+        show_log(events, as_json, older)
+    else:
+        events = known.logged_events(model, account, since or 0, () if misplaced else None)
+        events = known.still_misplaced(events) if misplaced else events
+        show_log(known.most_doubtful_first(events) if filed else events, as_json)
 
 
 def _print_digest(model: str | None, account: str | None, since: float) -> None:
@@ -151,6 +152,8 @@ def undo(
     if bool(event_ids) == (since is not None):
         raise click.UsageError("Give either the ids that `spamnb log` shows, or --since.")
     bring_up_to_date(model, account)
-    events = logged_events(model, account, since or 0)
-    chosen = with_ids(events, event_ids) if event_ids else events
+    if since is None:
+        chosen = with_ids(model, account, event_ids)
+    else:
+        chosen = logged_events(model, account, since, deliveries=())  # those need their ids
     return undo_events(chosen, bool(event_ids), Access("", password_command, xoauth2), as_json)

@@ -12,21 +12,19 @@ from spamnb.sorting.events import Event, EventKind
 from spamnb.sorting.reports.known import Logged
 from spamnb.sorting.state.file import open_state, sole_run, state_paths
 
-_ON_A_SCREEN = 20
 _WAITING = "waiting to learn", "waiting to forget"
 
 
-def show_log(events: list[Logged], as_json: bool, whole: bool) -> None:
-    """Print events, one a line. Unless `whole`, a terminal gets only the last ones."""
-    is_cut = sys.stdout.isatty() and not (as_json or whole) and len(events) > _ON_A_SCREEN
+def show_log(events: list[Logged], as_json: bool, older: int = 0) -> None:
+    """Print events, one a line, and say how many older ones are left out."""
     with_account = len({each.entry.account for each in events} - {""}) > 1
-    for each in events[-_ON_A_SCREEN:] if is_cut else events:
+    for each in events:
         if as_json:
             echo_json(_json(each))
         else:
             echo(_line(each, with_account))
-    if is_cut:
-        warn(f"there are {len(events) - _ON_A_SCREEN:,} older events; add --since {DAYS_KEPT}d")
+    if older:
+        warn(f"there are {older:,} older events; add --since {DAYS_KEPT}d")
 
 
 def show_event(logged: Logged, as_json: bool) -> None:

@@ -110,7 +110,7 @@ def _of_delivery(model: str, judged: Sequence[Delivery]) -> Report:
     events, failures = [], []
     try:
         ledger.check(model)
-        events = reading.entries(model, deliveries=False)
+        events = reading.entries(model, deliveries=())
         last = reading.last_failure(FILTERING, events, judged[-1].time if judged else 0)
         failures = [describe_entry(e) for e in (last, reading.failure_to_learn(model, events)) if e]
         if not failures and (judged or os.path.exists(model)):

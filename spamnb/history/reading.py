@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from spamnb.score.verdict import SPAM
 LESSONS = (TAUGHT, "learned")
 A_DELIVERY = b'{"kind":"%s"' % FILTERED.encode()
 """How a delivery's line begins. Most lines are such, so some readers pass over them unparsed."""
+Ids = Collection[str]
 
 
 class Tally(NamedTuple):
@@ -42,9 +43,12 @@ class Tally(NamedTuple):
 
 
 def entries(
-    model: str, since: float = 0, waiting: Iterable[Entry] = (), deliveries: bool = True
+    model: str, since: float = 0, waiting: Iterable[Entry] = (), deliveries: Ids | None = None
 ) -> list[Entry]:
-    """Give the last days' events, oldest first. `waiting` has those not yet in the files."""
+    """Give the last days' events, oldest first. `waiting` has those not yet in the files.
+
+    Deliveries may be very many. If `deliveries` is given, only those with its ids are read.
+    """
     now = time.time()
     start = max(since, now - DAYS_KEPT * DAY)
     found = {each.id: each for each in from_files(model, start, waiting, deliveries)}
@@ -57,7 +61,7 @@ def entries(
 
 
 def from_files(
-    model: str, since: float = 0, waiting: Iterable[Entry] = (), deliveries: bool = True
+    model: str, since: float = 0, waiting: Iterable[Entry] = (), deliveries: Ids | None = None
 ) -> list[Entry]:
     """Give the events of the days' files, each joined with the lines that add to it."""
     found: dict[str | float, Entry] = {}
@@ -86,10 +90,11 @@ def lines_by_day(model: str, since: float) -> Iterator[tuple[int, list[bytes]]]:
                 yield day.number, file.read().split(b"\n")
 
 
-def _lines(model: str, since: float, deliveries: bool) -> Iterator[Entry]:
+def _lines(model: str, since: float, deliveries: Ids | None) -> Iterator[Entry]:
     for day, lines in lines_by_day(model, since):
         for number, line in enumerate(lines):
-            if (deliveries or not line.startswith(A_DELIVERY)) and (entry := Entry.parse(line)):
+            is_named = deliveries is None or (deliveries and f"m{day}-{number}" in deliveries)
+            if (is_named or not line.startswith(A_DELIVERY)) and (entry := Entry.parse(line)):
                 yield entry if entry.id else entry._replace(id=f"m{day}-{number}")
 
 
@@ -146,5 +151,5 @@ def last_failure(job: str, events: Sequence[Entry], worked_at: float) -> Entry |
 def failure_to_learn(model: str, events: Sequence[Entry] | None = None) -> Entry | None:
     """Give the last failure to learn, if the model has not been saved since."""
     saved = os.path.getmtime(model) if os.path.exists(model) else 0
-    events = from_files(model, saved, deliveries=False) if events is None else events
+    events = from_files(model, saved, deliveries=()) if events is None else events
     return last_failure(LEARNING, events, saved)

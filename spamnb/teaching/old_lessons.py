@@ -26,7 +26,7 @@ def take_over(path: str, ledger: Ledger) -> None:
     """Call with the writers' lock held. The files go only once the ledger has them all."""
     if not (folders := old_files.folders(path)):
         return
-    logged = {each.time: each for each in reading.from_files(path) if each.kind == TAUGHT}
+    logged = {e.time: e for e in reading.from_files(path, deliveries=()) if e.kind == TAUGHT}
     ledger.begin()
     events = {event.time: number for number, event in ledger.recent.events(since=0)}
     taken, undone = set(events), set()  # those of a run that was killed before the files went

@@ -1,12 +1,14 @@
 """Find the accounts that `sort` has met or that are saved, and the events of their models."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
 from spamnb.history import reading
+from spamnb.history.deliveries import recent_deliveries
 from spamnb.history.record import Entry
 from spamnb.model.location import model_path
 from spamnb.sorting.accounts.access import Access
@@ -59,21 +61,38 @@ def known_accounts(model: str | None, only: str | None = None) -> list[Known]:
     return named
 
 
-def logged_events(model: str | None, only: str | None = None, since: float = 0) -> list[Logged]:
-    """Give the events of the model and of the saved accounts' models, or of only one account."""
+def _by_model(model: str | None, only: str | None) -> dict[str, dict[str, Known]]:
+    """Give the model and the saved accounts' models, each with its accounts by their tags."""
     by_model: dict[str, dict[str, Known]] = {os.path.realpath(model_path(model)): {}}
     for account in known_accounts(model, only):
         path = os.path.realpath(model_path(account.options.model))
         by_model.setdefault(path, {})[account_tag(account.path)] = account
+    return by_model
+
+
+def logged_events(
+    model: str | None, only: str | None, since: float = 0, deliveries: reading.Ids | None = None
+) -> list[Logged]:
+    """Give the events of the model and of the saved accounts' models, or of only one account."""
     found = []
-    for path, accounts in by_model.items():
+    for path, accounts in _by_model(model, only).items():
         waiting = []
         for account in accounts.values():
             with read_state(account.path) as state:
                 waiting += state.log.waiting()
-        entries = reading.entries(path, since, waiting)
+        entries = reading.entries(path, since, waiting, () if only else deliveries)
         found += [Logged(each, path, accounts.get(each.account)) for each in entries]
     return sorted((each for each in found if each.account or not only), key=_time)
+
+
+def newest_events(model: str | None, only: str | None, count: int) -> tuple[list[Logged], int]:
+    """Give the last events, and the number of older ones, whose text is not read."""
+    times = [_time(each) for each in logged_events(model, only, deliveries=())]
+    for path in () if only else _by_model(model, only):
+        times += [each.time for each in recent_deliveries(path)]
+    last = sorted(times)[-count:]
+    since = last[0] if last and last[-1] <= time.time() else 0  # or a clock has been ahead
+    return logged_events(model, only, since)[-count:], len(times) - len(last)
 
 
 def _time(logged: Logged) -> float:
@@ -90,9 +109,11 @@ def account_with(delivery: Logged) -> Known | None:
     return None
 
 
-def with_ids(events: list[Logged], ids: Sequence[str]) -> list[Logged]:
-    """Keep the events with these ids, and refuse an id that none has."""
-    known, wanted = {each.entry.id for each in events}, [each.lower() for each in ids]
+def with_ids(model: str | None, only: str | None, ids: Sequence[str]) -> list[Logged]:
+    """Give the events with these ids, and refuse an id that none has."""
+    wanted = dict.fromkeys(each.lower() for each in ids)
+    events = logged_events(model, only, deliveries=wanted)
+    known = {each.entry.id for each in events}
     if wrong := next((each for each in wanted if each not in known), None):
         raise SpamnbError(f"there is no event {wrong}, or it has expired; `spamnb log` lists them")
     return [each for each in events if each.entry.id in wanted]

@@ -108,7 +108,7 @@ class Log:
         """Make a new file's ids differ from those of a file that was lost."""
         own = [
             each
-            for each in reading.from_files(self._model, deliveries=False)
+            for each in reading.from_files(self._model, deliveries=())
             if each.account == self.account
         ]
         last = max(map(_number, own), default=0)

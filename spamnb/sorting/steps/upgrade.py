@@ -23,7 +23,7 @@ def hand_over(state: State, model: LazyModel) -> None:
     # Before release 2.0 `forget` left no trace, so a model that lacks only some has forgotten.
     lacks = [not record for each, record in zip(old, in_model, strict=True) if each.time is None]
     takes_models_word = sum(lacks) <= len(lacks) / 2
-    logged = reading.from_files(model.path, waiting=state.log.waiting(), deliveries=False)
+    logged = reading.from_files(model.path, waiting=state.log.waiting(), deliveries=())
     learned = {e.identities[0]: e for e in logged if e.kind == EventKind.LEARNED and e.identities}
     ledger.begin()
     taken, rows = {event.old_id for _, event in ledger.recent.events(since=0)}, []
