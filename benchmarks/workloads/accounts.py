@@ -10,6 +10,7 @@ from benchmarks.synthetic import Author
 from benchmarks.timing import Cost
 from benchmarks.workloads.mail import MANY
 from benchmarks.workloads.rows import Job, Release, Row
+from spamnb.sorting.rules.sample import MOST_LESSONS
 from tests.sorting import dovecot
 
 _FOLDERS = ".Junk", "", ".Archive"
@@ -42,9 +43,11 @@ _accounts: dict[tuple[Release, int, bool], Account] = {}
 
 
 def rows() -> Iterator[Row]:
-    for size, by_imap in (5_000, False), (5_000, True), (50_000, True):
+    for size, by_imap in (500, False), (5_000, False), (500, True), (5_000, True), (50_000, True):
         given = f"{size:,} messages {'over IMAP' if by_imap else 'in a Maildir'}"
         yield Row("`sort`, first run", given, partial(first_run, size, by_imap))
+        if size > MOST_LESSONS:  # the next runs would go on with its older mail
+            continue
         yield Row("`sort`, nothing new", given, partial(nothing_new, size, by_imap), 3)
         yield Row("`sort`, one new spam", given, partial(one_new, size, by_imap), 3)
         yield Row("`status`", given, partial(status, size, by_imap), 3)

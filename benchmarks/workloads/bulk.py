@@ -19,7 +19,7 @@ for path in sys.argv[2:]:
 
 
 def rows() -> Iterator[Row]:
-    for name, rounds in {FEW: 3, USUAL: 3, MANY: 1, FEW_MODERN: 3, MODERN: 1}.items():
+    for name, rounds in {FEW: 1, USUAL: 3, MANY: 1, FEW_MODERN: 1, MODERN: 2}.items():
         has_rival = name in (USUAL, MODERN)
         for work, ours, theirs in (
             ("`train`", train, bogofilter_train),

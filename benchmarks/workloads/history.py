@@ -27,7 +27,7 @@ _COMMANDS = {
 def rows() -> Iterator[Row]:
     for work, words in _COMMANDS.items():
         for count in (10_000, 100_000):
-            yield Row(work, f"{count:,} deliveries", partial(reading, words, count), 3)
+            yield Row(work, f"{count:,} deliveries", partial(reading, words, count), 2)
 
 
 def reading(words: list[str], count: int, release: Release) -> Job:

@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from benchmarks import modern
@@ -36,6 +37,7 @@ def corpus(name: str, folder: Path) -> Path:
     return made
 
 
+@cache
 def files(folder: Path) -> list[Path]:
     """List a corpus's messages, in the order of their names."""
     return sorted(folder.glob("*am/*"), key=lambda path: path.name)

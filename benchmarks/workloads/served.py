@@ -10,11 +10,11 @@ from benchmarks.workloads.mail import FEW, FEW_MODERN, MODERN, USUAL
 from benchmarks.workloads.rows import Job, Release, Row
 from tests.server import milter_client
 
-_TO_WARM_UP = 30
+_TO_WARM_UP = 60
 
 
 def rows() -> Iterator[Row]:
-    for name, rounds in {FEW: 3, FEW_MODERN: 3, MODERN: 1}.items():
+    for name, rounds in {FEW: 1, FEW_MODERN: 3, MODERN: 1}.items():
         yield Row("`serve`: spamd protocol", name, partial(by_spamd, name), rounds)
         rival = "the spamd protocol", partial(by_spamd, name)
         yield Row("`serve`: milter", name, partial(by_milter, name), rounds, rival, is_new=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spamnb.classifying.filtering import classify_once
-from spamnb.decision.decide import Decision, decide_one
+from spamnb.decision.decide import Decision, decide_all, decide_one
 from spamnb.decision.reasons import Reason
 from spamnb.errors import SpamnbError
 from spamnb.history.record import FILTERING, History
@@ -37,9 +37,10 @@ def stamped(
     return stamp(raw, fields), (result if result.reason == Reason.LEDGER_DAMAGED else scored).notes
 
 
-def decide(scored: Result, raw: bytes, models: list[str]) -> Decision:
+def decide(scored: Result, raw: bytes, models: list[str], with_proof: bool = False) -> Decision:
     """Decide by these models' ledgers, and record the outcome in the last one's history."""
-    result, history = decide_one(scored, raw, models), History(models[-1])
+    history, one = History(models[-1]), (scored, raw)
+    result = decide_one(*one, models) if with_proof else decide_all([one], models)[0]
     if raw != PROBE and result.reason != Reason.DIGEST:
         history.note_delivery(raw, result)
     if result.reason == Reason.LEDGER_DAMAGED:

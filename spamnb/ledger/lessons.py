@@ -113,7 +113,8 @@ class Lessons:
 
     def label_of(self, identity: bytes | None) -> str | None:
         query = "SELECT label FROM lessons WHERE identity = ? AND NOT undone ORDER BY number DESC"
-        return (self._run(query, (identity,)).fetchone() or [None])[0] or None
+        row = self._run(query, (identity,)).fetchone() if identity else None
+        return row[0] or None if row else None
 
     def all_newest(self) -> dict[bytes, Row]:
         return {row.identity: row for row in self._where("NOT undone ORDER BY number")}

@@ -21,6 +21,7 @@ from spamnb.ledger.recent import LessonEvent
 from spamnb.model import atomic, recording
 from spamnb.model.archive import missing
 from spamnb.model.corrections import Change, counting
+from spamnb.model.location import file_version
 from spamnb.model.model import Model
 from spamnb.model.settings import Settings, check_class_name
 from spamnb.score.verdict import Cutoffs
@@ -51,6 +52,7 @@ def correct(path: str, mails: Iterable[Mail], jobs: int = 1, source: str = "-") 
     writer.catch_up(path)
     with read_ledger(path) as ledger:
         began, _ = ledger.lessons.end()
+    version = file_version(path)
     counting(model := writer.load_or_start(path))
     opening = list(islice(mails := iter(mails), _FEW))
     label = opening[0].label if opening else ""
@@ -64,9 +66,12 @@ def correct(path: str, mails: Iterable[Mail], jobs: int = 1, source: str = "-") 
     alone = opening[0].raw if len(opening) == 1 else None
     event, number, corrected = History(path).taught(label, source, alone), None, set[bytes]()
     for start in range(0, len(corpus), unseen.CHUNK):
-        del model  # not two in memory
         with writer.writing(path) as ledger:
-            counting(model := writer.current(path, ledger))
+            if file_version(path) != version:
+                del model  # not two in memory
+                model = writer.load_or_start(path)
+            unseen.apply_unseen(model, ledger)
+            counting(model)
             if model.settings.words_only != settings.words_only:
                 raise SpamnbError("the model was just trained with other options; run this again")
             ledger.begin()

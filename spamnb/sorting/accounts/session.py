@@ -46,6 +46,7 @@ class Session:
         self._client, self._is_open = self._login.connect(refused), True
         self._client.folder_encode = False  # not every server's names survive a round trip
         self._client.normalise_times = False  # it would put them an hour out for half of the year
+        self._client._imap.debug = 0  # or it would spell out every message for a log that is off
         with unless_refused(), self._login.explained():  # NetEase selects no folder without it
             self._client.id_({"name": "spamnb", "version": __version__})
         with unless_refused(), self._login.explained():

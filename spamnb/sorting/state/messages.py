@@ -93,9 +93,10 @@ class Messages:
         """Give the known messages whose copies differ from what was last made of them."""
         return self._where("change AND stage != ?", Stage.LISTED)
 
-    def at(self, stage: Stage) -> list[Message]:
-        """Give the messages at a stage that the account still has, oldest first."""
-        return self._where(f"stage = ? AND {_HAS_A_COPY} ORDER BY arrived, id", stage)
+    def at(self, stage: Stage, reason: Reason | None = None) -> list[Message]:
+        """Give the messages that the account has at a stage, oldest first; or one reason's."""
+        is_chosen = "stage = ?1 AND (?2 IS NULL OR lesson_reason = ?2)"
+        return self._where(f"{is_chosen} AND {_HAS_A_COPY} ORDER BY arrived, id", stage, reason)
 
     def settling_since(self, time: float) -> list[Message]:
         return self._where(f"stage = ? AND since <= ? AND {_IS_IN_ITS_PLACE}", Stage.SETTLING, time)
@@ -152,9 +153,7 @@ class Messages:
 
     def were_moved_from(self, folder: int, keys: Iterable[str]) -> bool:
         """Say whether any of these keys is that of a copy which we have moved away."""
-        query = (
-            "SELECT 1 FROM messages WHERE from_key = ? AND from_folder = ? AND filed_as NOT NULL"
-        )
+        query = "SELECT 1 FROM messages WHERE (from_key, from_folder) = (?, ?) AND filed_as NOTNULL"
         return any(self._run(query, (key, folder)).fetchone() for key in keys)
 
     def guesses(self, name: str) -> list[Guessed]:

@@ -58,9 +58,9 @@ class Run:
         """Say where a message lies now."""
         return moves.sighting(self.state.copies.of_message(message.id))
 
-    def due(self) -> list[Message]:
+    def due(self, reason: Reason | None = None) -> list[Message]:
         """Give the messages whose lessons this run is to teach. `undo` teaches only its own."""
-        due = [] if self.cannot_learn else self.state.messages.at(Stage.DUE)
+        due = [] if self.cannot_learn else self.state.messages.at(Stage.DUE, reason)
         if self.requests.only_undo:
             rows = (self.ledger.lessons.newest(each.identity) for each in due)
             return [each for each, row in zip(due, rows, strict=True) if row and row.is_undo]

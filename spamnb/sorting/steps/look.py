@@ -108,7 +108,7 @@ class Look:
                 copies.add(own, is_first)
                 if renumbered:
                     copies.mark_restored(self.run.clock.now, record.id)
-                live = [copy.key for copy in own if not copy.flags & DELETED]
+                live = [copy.key for copy in own if not (is_first or copy.flags & DELETED)]
                 # No store gives a key out twice, so one that comes back is from a backup.
                 is_restored |= self._state.messages.were_moved_from(record.id, live)
             record.generation, record.version = listing.generation, listing.version

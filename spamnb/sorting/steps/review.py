@@ -97,7 +97,7 @@ def plan_reconsidering(run: Run) -> None:
 
 def reconsider(run: Run) -> None:
     """Of that mail, keep the lesson to forget it only where all the other lessons call it spam."""
-    due = [m for m in run.at_hand(run.due()) if m.lesson and m.lesson.reason == Reason.RECONSIDERED]
+    due = run.at_hand(run.due(Reason.RECONSIDERED))
     spam = run.model.spam_without_own_lesson([run.mail[message.id] for message in due])
     for message, is_spam in zip(due, spam, strict=True):
         if not is_spam:
