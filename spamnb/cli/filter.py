@@ -41,10 +41,10 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
 
         output, notes = stamped(raw, **options())
         for note in notes:
-            _complain(note)
+            complain(note)
     except BaseException as error:
         known = isinstance(error, SpamnbError)
-        _complain(f"{reason(error) if known else repr(error)}; the mail was passed on unfiltered")
+        complain(f"{reason(error) if known else repr(error)}; the mail was passed on unfiltered")
         output, status = raw, TEMPORARY_FAILURE
     try:
         unwritten = memoryview(output)
@@ -52,7 +52,7 @@ def deliver(options: Callable[[], dict[str, Any]]) -> int:
             unwritten = unwritten[os.write(1, unwritten) :]
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            _complain(f"cannot write the mail: {reason(error)}")
+            complain(f"cannot write the mail: {reason(error)}")
         return TEMPORARY_FAILURE
     return status
 
@@ -85,6 +85,6 @@ def _parse(arguments: list[str]) -> dict[str, Any]:
         raise SpamnbError(f"{error.format_message()} See `spamnb filter --help`") from None
 
 
-def _complain(text: str) -> None:
+def complain(text: str) -> None:
     with suppress(OSError):
         os.write(2, f"spamnb: {printable(text)}\n".encode())

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 
+from spamnb.cli.filter import complain
 from spamnb.errors import CannotSave, SpamnbError, reason
 from spamnb.history.record import LEARNING, History
 from spamnb.ledger.file import read_ledger
@@ -18,7 +19,6 @@ from spamnb.model.atomic import writers_lock
 from spamnb.model.location import model_path
 from spamnb.stores.mail import Mail
 from spamnb.teaching import queue
-from spamnb.text import printable
 
 _PAUSE = 0.5
 """Seconds to wait for a further lesson, so that a burst of them is saved once."""
@@ -44,9 +44,9 @@ def run_hook(arguments: list[str]) -> int | None:
         if may_be_mbox or not re.match(rb"From |[\w-]+:", raw):
             sys.stdin = TextIOWrapper(BytesIO(raw))  # to be unpacked, warned of or refused
             return None
-        enqueue(model_path(model), [Mail("-", raw, flag.removeprefix("--"))], _warn)
+        enqueue(model_path(model), [Mail("-", raw, flag.removeprefix("--"))], complain)
     except (SpamnbError, OSError, MemoryError) as error:
-        _warn(reason(error))
+        complain(reason(error))
         return 3
     return 0
 
@@ -106,8 +106,3 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError | ImportError):  # a library that cannot be mapped
         return f"{error!r}; raise the mail server's limit on memory, such as Dovecot's vsz_limit"
     return str(error) if isinstance(error, SpamnbError) else f"internal error: {error!r}"
-
-
-def _warn(text: str) -> None:
-    with suppress(OSError):
-        print(f"spamnb: {printable(text)}", file=sys.stderr)

@@ -146,10 +146,8 @@ def _of_account(account: Known, judged: Sequence[Delivery]) -> tuple[Report, boo
 
 def _has_most_of(state: State, judged: Sequence[Delivery]) -> bool:
     seen = [each for each in judged if each.time < (state.facts.last_run or 0)]
-    identities = [bytes.fromhex(each.identities[0]) for each in seen[-_DELIVERIES_COMPARED:]]
-    return 2 * sum(bool(state.messages.with_identity(each)) for each in identities) > len(
-        identities
-    )
+    latest = [bytes.fromhex(each.identities[0]) for each in seen[-_DELIVERIES_COMPARED:]]
+    return 2 * sum(bool(state.messages.with_identity(each)) for each in latest) > len(latest)
 
 
 def _obstacles(account: Known) -> list[str]:

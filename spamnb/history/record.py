@@ -70,10 +70,9 @@ class Entry(NamedTuple):
     def parse(cls, line: bytes) -> "Entry | None":
         """Read a line. None if it is empty, or was cut short by a full disk."""
         try:
-            entry = cls(**{"values": {}} | json.loads(line))
+            return cls(**{"values": {}} | json.loads(line))
         except (TypeError, ValueError):
             return None
-        return entry
 
 
 class DayFile(NamedTuple):
@@ -141,9 +140,8 @@ class History:
         """List the days' files, in the order in which they were begun."""
         folder, start = os.path.split(self._prefix)
         names = os.listdir(folder) if os.path.isdir(folder) else []
-        found = filter(
-            None, [re.fullmatch(rf"{re.escape(start)}(\d+)-(\d+)\.jsonl", n) for n in names]
-        )
+        pattern = re.compile(rf"{re.escape(start)}(\d+)-(\d+)\.jsonl")
+        found = filter(None, map(pattern.fullmatch, names))
         return sorted(DayFile(int(m[1]), int(m[2]), f"{folder}/{m[0]}") for m in found)
 
     def expire(self, now: float | None = None, most: int = -1) -> None:

@@ -7,14 +7,13 @@ could reveal the text of mail is in `FILE.ledger.recent`, which only the model's
 import json
 import os
 import sqlite3
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from spamnb.errors import CannotSave, SpamnbError, reason
 from spamnb.ledger.database import PATIENCE_SECONDS, connect, copy_in_memory, explained, is_sound
 from spamnb.ledger.lessons import Lessons
-from spamnb.ledger.recent import Recent, Tokens
+from spamnb.ledger.recent import Recent
 from spamnb.ledger.senders import ListEntry, Senders
 from spamnb.model.lookup import ModelFile, NeedsFullReader
 from spamnb.model.ownership import SharedWith, ensure_beside
@@ -64,9 +63,6 @@ class Ledger:
 
     def commit(self) -> None:
         self._database.commit()
-
-    def add_tokens(self, tokens: Iterable[Tokens]) -> None:
-        self.recent.add_tokens(tokens, time.time())
 
     def applied_by(self, model: str) -> int:
         """Give the number of the last row that the saved model has applied, without loading it."""
@@ -151,9 +147,8 @@ def _if_made(path: str) -> str:
 def _without_waiting(path: str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=_A_COMMIT_SECONDS)
     try:
-        database.executescript(
-            "PRAGMA user_version" if path == ":memory:" else "BEGIN; PRAGMA user_version"
-        )
+        if path != ":memory:":
+            database.executescript("BEGIN; PRAGMA user_version")
     except sqlite3.OperationalError:  # a writer changes the file only in the moment of its commit
         from urllib.parse import quote_from_bytes
 

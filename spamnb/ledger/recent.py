@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -37,18 +38,14 @@ class Recent:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._run, self._run_each = database.execute, database.executemany
 
-    def add_tokens(self, tokens: Iterable[Tokens], time: float) -> None:
-        rows = ((*each, time) for each in tokens)
+    def add_tokens(self, tokens: Iterable[Tokens], when: float | None = None) -> None:
+        rows = ((*each, when or time.time()) for each in tokens)
         self._run_each("REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def tokens_of(self, identity: bytes, words_only: bool) -> Tokens | None:
         query = "SELECT * FROM tokens WHERE identity = ? AND words_only = ?"
         row = self._run(query, (identity, words_only)).fetchone()
         return Tokens(*row[:-1]) if row else None
-
-    def has_tokens(self, identity: bytes, words_only: bool) -> bool:
-        query = "SELECT 1 FROM tokens WHERE identity = ? AND words_only = ?"
-        return bool(self._run(query, (identity, words_only)).fetchone())
 
     def add_event(self, event: LessonEvent) -> int:
         """Add an event, and give its number. That is never one which a lesson has already had."""
@@ -99,5 +96,5 @@ class Recent:
         is_kept = "".join(" OR time BETWEEN ? AND ?" for _ in kept)
         waits = f"{own} IN (SELECT {column} FROM lessons WHERE number > ? AND {column} NOT NULL)"
         query = f"SELECT rowid FROM {table} WHERE NOT ({waits} {is_kept}) LIMIT ?"
-        rows = self._run(query, (applied, *(time for pair in kept for time in pair), most))
+        rows = self._run(query, (applied, *(end for pair in kept for end in pair), most))
         self._run_each(f"DELETE FROM {table} WHERE rowid = ?", rows.fetchall())

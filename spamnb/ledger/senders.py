@@ -38,7 +38,7 @@ class Senders:
     def is_empty(self) -> bool:
         """Say whether nothing is known of any sender."""
         tables = ["lists", "contacts", "held_rescues", "lessons WHERE sender NOT NULL"]
-        return not any(self._run(f"SELECT 1 FROM {each} LIMIT 1").fetchone() for each in tables)
+        return not self._run(" UNION ALL ".join(f"SELECT 1 FROM {t}" for t in tables)).fetchone()
 
     def entries(self) -> list[ListEntry]:
         return [ListEntry(*row) for row in self._run("SELECT * FROM lists ORDER BY field, who")]

@@ -31,9 +31,8 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
     with connected(account):
         found = account.folders()
         said = known.choices if (known := saved.saved_as(account.name)) else Choices()
-        named = access._replace(junk=said.junk, roles=said.roles).choices | {
-            said.unsure or "": UNSURE
-        }
+        named = access._replace(junk=said.junk, roles=said.roles).choices
+        named[said.unsure or ""] = UNSURE
         chosen = {
             f: role for name, role in named.items() if name for f in roles.matching(found, name)
         }

@@ -116,8 +116,8 @@ class LazyModel:
 
     def store_tokens(self, raws: Sequence[bytes], ledger: Ledger) -> None:
         """Put these messages' tokens in the ledger, for a lesson that may come after they go."""
-        corpus = self._read([Mail("", raw) for raw in raws])
-        ledger.add_tokens(stored_tokens.of_corpus(corpus, range(len(corpus)), self.loaded.settings))
+        corpus, settings = self._read([Mail("", raw) for raw in raws]), self.loaded.settings
+        ledger.recent.add_tokens(stored_tokens.of_corpus(corpus, range(len(corpus)), settings))
         ledger.commit()
 
     def spam_without_own_lesson(self, raws: Sequence[bytes]) -> list[bool]:

@@ -137,9 +137,8 @@ class Sorter:
         run, facts = self._run, self._run.state.facts
         doubts_before = run.clock.now - (DAYS_KEPT + run.options.settle_days) * DAY
         # By the earlier of two runs' times, so that one run under a wrong clock erases nothing.
-        run.state.messages.expire(
-            min(run.clock.wall, facts.last_run or run.clock.wall), doubts_before
-        )
+        now = min(run.clock.wall, facts.last_run or run.clock.wall)
+        run.state.messages.expire(now, doubts_before)
         review.settle_doubted_mail(run)
         run.state.commit()
         run.state.log.history.expire(run.clock.wall)

@@ -48,10 +48,8 @@ def _earlier(real: str) -> dict[int, str]:
     folder, name = os.path.split(real)
     pattern = re.compile(re.escape(name + EARLIER) + "([1-9][0-9]*)")
     with suppress(OSError):
-        numbers = sorted(
-            int(found[1]) for found in map(pattern.fullmatch, os.listdir(folder)) if found
-        )
-        return {number: f"{real}{EARLIER}{number}" for number in numbers}
+        numbers = [int(found[1]) for found in map(pattern.fullmatch, os.listdir(folder)) if found]
+        return {number: f"{real}{EARLIER}{number}" for number in sorted(numbers)}
     return {}
 
 

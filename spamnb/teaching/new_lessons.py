@@ -81,7 +81,7 @@ def correct(path: str, mails: Iterable[Mail], jobs: int = 1, source: str = "-") 
             if rows := [row for row in part if corpus.digests[row] not in corrected]:
                 number, now = number or ledger.recent.add_event(event), time.time()
                 ledger.lessons.add(Row(corpus.digests[r], label, now, event=number) for r in rows)
-                ledger.add_tokens(stored_tokens.of_corpus(corpus, rows, settings))
+                ledger.recent.add_tokens(stored_tokens.of_corpus(corpus, rows, settings))
             began, _ = ledger.lessons.end()
             fits = model.settings.needs == settings.needs  # or it has just got another encoder
             changes += unseen.apply_unseen(model, ledger, corpus if fits else None)
@@ -133,7 +133,7 @@ def teach(
         # The tokens of an account's old mail would be many, and `sort` can read that again.
         recent = {row.identity for row in rows if row.is_correction or row.event}
         places = [corpus.row_of(each) for each in recent if each in corpus]
-        ledger.add_tokens(stored_tokens.of_corpus(corpus, places, settings))
+        ledger.recent.add_tokens(stored_tokens.of_corpus(corpus, places, settings))
         unseen.apply_unseen(model, ledger, corpus)
         newest = list(filter(None, map(ledger.lessons.newest, {*corpus.digests, *recent})))
         pairs = zip(newest, model.records_of([row.identity for row in newest]), strict=True)

@@ -51,6 +51,5 @@ def waiting_times(path: str) -> list[float]:
 def failure(path: str) -> str:
     """Say why the lessons that wait were not learned; empty if no attempt has failed."""
     failed = failure_to_learn(path)
-    return (
-        f"queued lessons are kept, but were not learned: {failed.values['cause']}" if failed else ""
-    )
+    cause = failed.values["cause"] if failed else ""
+    return cause and f"queued lessons are kept, but were not learned: {cause}"

@@ -25,7 +25,8 @@ class Undone(NamedTuple):
 def take_back(path: str, events: Iterable[int | None]) -> list[Undone]:
     """Undo the ledger's events with these numbers in turn, and save the model once."""
     with writer.writing(path) as ledger:
-        counting(model := writer.current(path, ledger))
+        counting(model := writer.load_or_start(path))
+        apply_unseen(model, ledger)
         ledger.begin()
         outcomes = [_mark(ledger, event, model.settings.words_only) for event in events]
         apply_unseen(model, ledger)
@@ -36,7 +37,7 @@ def take_back(path: str, events: Iterable[int | None]) -> list[Undone]:
 def _mark(ledger: Ledger, event: int | None, words_only: bool) -> Undone:
     """Mark an event's rows as undone, unless that cannot or would not change anything."""
     rows = [row for row in ledger.lessons.of_event(event) if not row.undone]
-    has_tokens = all(ledger.recent.has_tokens(row.identity, words_only) for row in rows)
+    has_tokens = all(ledger.recent.tokens_of(row.identity, words_only) for row in rows)
     if not rows or not (has_tokens or rows[0].account):
         cure = "`spamnb learn` or `forget` the same mail instead"
         return Undone(refusal=f"the words of its mail are no longer stored; {cure}")

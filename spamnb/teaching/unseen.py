@@ -66,7 +66,8 @@ def _tokenize_queue(model: Model, ledger: Ledger) -> None:
     ledger.commit()
     while queued := ledger.recent.first_queued():
         corpus = Corpus.read((Mail("", raw) for raw in queued.values()), [], model.settings.needs)
-        ledger.add_tokens(stored_tokens.of_corpus(corpus, range(len(corpus)), model.settings))
+        rows = range(len(corpus))
+        ledger.recent.add_tokens(stored_tokens.of_corpus(corpus, rows, model.settings))
         ledger.recent.dequeue(queued)
         ledger.commit()
 

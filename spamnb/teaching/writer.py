@@ -41,14 +41,9 @@ def changing(path: str, keep: bool = False) -> Iterator[Model]:
     With `keep`, the model that it replaces joins the earlier models.
     """
     with writing(path, makes_ledger=False) as ledger:
-        yield (model := current(path, ledger))
+        apply_unseen(model := load_or_start(path), ledger)
+        yield model
         (earlier_models.write_keeping if keep else Model.write)(model, path)
-
-
-def current(path: str, ledger: Ledger) -> Model:
-    """Load the model, and apply what waits. Call inside `writing`."""
-    apply_unseen(model := load_or_start(path), ledger)
-    return model
 
 
 def catch_up(path: str) -> None:

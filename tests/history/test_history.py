@@ -174,3 +174,18 @@ def test_a_recipe_with_no_model_yet_shows_as_failing(cli, tmp_path):
     missing = tmp_path / "not" / "yet" / "model.npz"
     assert process("filter", "-m", missing, stdin=mail(1)).returncode == 75
     assert cli("status", "-m", missing).status == 3
+
+
+def test_a_terminal_gets_the_last_events_and_any_can_be_named(cli, model, monkeypatch):
+    history, now = History(str(model)), time.time()
+    for day in range(25, 0, -1):
+        values = {"verdict": "ham", "probability": 0.0, "sender": "", "subject": f"Day {day}."}
+        when = now - day * record.DAY
+        history.add([record.Entry(record.FILTERED, when, values, [f"{day:032x}"])], now=when)
+    history.note_failure(record.FILTERING, "no model")
+    whole = cli("log").out.splitlines()
+    assert cli("log", whole[2].split()[0].upper()).out.splitlines() == [whole[2]]
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    shown = cli("log")
+    assert shown.out.splitlines() == whole[-20:]
+    assert len(whole) == 26 and "6 older events" in shown.err

@@ -67,7 +67,7 @@ def essence_of(path):
 def stored(model):
     """The messages of the pool whose tokens are in the ledger."""
     with read_ledger(str(model)) as ledger:
-        return [n for n, raw in enumerate(POOL) if ledger.recent.has_tokens(identity(raw), False)]
+        return [n for n, raw in enumerate(POOL) if ledger.recent.tokens_of(identity(raw), False)]
 
 
 class Lessons(RuleBasedStateMachine):

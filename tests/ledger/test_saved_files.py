@@ -62,7 +62,7 @@ def test_lists_and_digests_hold(cli, tmp_path, has_written):
 def test_old_words_expire_with_only_deliveries(cli, tmp_path, monkeypatch, saved_at):
     def has_words():
         with read_ledger(str(tmp_path / "model.npz")) as ledger:
-            return ledger.recent.has_tokens(identity(MOVED), False) or [*tmp_path.glob("*/*.call")]
+            return ledger.recent.tokens_of(identity(MOVED), False) or [*tmp_path.glob("*/*.call")]
 
     assert has_words()
     for day in (40, 41, 42):

@@ -27,7 +27,7 @@ def label_of(raw):
 
 def has_tokens(model, raw):
     with read_ledger(str(model)) as ledger:
-        return ledger.recent.has_tokens(identity(raw), words_only=False)
+        return bool(ledger.recent.tokens_of(identity(raw), words_only=False))
 
 
 def interrupted(mails, interruption):

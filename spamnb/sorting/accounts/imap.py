@@ -93,10 +93,8 @@ class Imap:
                 flags[uid] |= flag
         if (count := status.get(b"EXISTS", 0)) > len(flags):  # some may just have been expunged
             count = min(count, self._session.select(folder, afresh=True).get(b"EXISTS", 0))
-        unlisted, by_key = (
-            max(count - len(flags), 0),
-            {f"{generation}/{u}": f for u, f in flags.items()},
-        )
+        unlisted = max(count - len(flags), 0)
+        by_key = {f"{generation}/{uid}": own for uid, own in flags.items()}
         return Listing(generation, "" if unlisted else version, by_key, unlisted)
 
     def summaries(self, copies: Sequence[Copy]) -> Iterator[Summary | Failure]:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
@@ -16,6 +17,8 @@ from spamnb.sorting.settings.options import Options
 from spamnb.sorting.settings.saved import saved_accounts
 from spamnb.sorting.state.file import read_state, state_path, state_paths
 from spamnb.sorting.state.log import account_tag
+
+_time = attrgetter("entry.time")
 
 
 class Known(NamedTuple):
@@ -93,10 +96,6 @@ def newest_events(model: str | None, only: str | None, count: int) -> tuple[list
     last = sorted(times)[-count:]
     since = last[0] if last and last[-1] <= time.time() else 0  # or a clock has been ahead
     return logged_events(model, only, since)[-count:], len(times) - len(last)
-
-
-def _time(logged: Logged) -> float:
-    return logged.entry.time
 
 
 def account_with(delivery: Logged) -> Known | None:

@@ -161,10 +161,8 @@ class Copies:
 
     def failures(self) -> list[tuple[str, str, int]]:
         """Give each folder in which copies could not be read or moved, a cause, and how many."""
-        query = (
-            f"SELECT name, max(failure), count(*) {self._FROM} WHERE failure NOT NULL GROUP BY 1"
-        )
-        return self._run(query).fetchall()
+        query = f"SELECT name, max(failure), count(*) {self._FROM} WHERE failure NOT NULL"
+        return self._run(f"{query} GROUP BY 1").fetchall()
 
     def count_unread(self, role: str) -> int:
         query = f"SELECT count(*) FROM live WHERE role = ? AND NOT flags & {SEEN}"

@@ -79,9 +79,8 @@ class Messages:
     def merge(self, duplicate: Message, into: int) -> None:
         """Give a message's copies to the one that it turned out to be."""
         for table in ("copies", "fingerprints"):
-            self._run(
-                f"UPDATE OR REPLACE {table} SET message = ? WHERE message = ?", (into, duplicate.id)
-            )
+            query = f"UPDATE OR REPLACE {table} SET message = ? WHERE message = ?"
+            self._run(query, (into, duplicate.id))
         self._run("DELETE FROM messages WHERE id = ?", (duplicate.id,))
         self.mark_changed([into], max(duplicate.change, CopyChange.ORDINARY))
 

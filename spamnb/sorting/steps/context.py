@@ -72,7 +72,7 @@ class Run:
         if self.requests.only_undo or not gone:
             return []
         recent, words_only = self.ledger.recent, self.model.loaded.settings.words_only
-        return [each for each in gone if recent.has_tokens(each.identity or b"", words_only)]
+        return [each for each in gone if recent.tokens_of(each.identity or b"", words_only)]
 
     def at_hand(self, messages: Iterable[Message]) -> list[Message]:
         """Keep the messages that have been downloaded."""
@@ -85,17 +85,14 @@ class Run:
     def event_about(self, message: int, kind: EventKind, /, **values: Any) -> Event:
         """Make an event about a message that was downloaded, or that is gone but in the log."""
         if message in self.mail:
-            folder, (sender, subject) = (
-                self.folder_of[message],
-                sender_and_subject(self.mail[message]),
-            )
+            folder = self.folder_of[message]
+            sender, subject = sender_and_subject(self.mail[message])
         else:
             identity = (self.state.messages.get(message).identity or b"").hex()
             logged, folder = self._logged.get(identity, {}), self.state.facts.unsure or ""
             sender, subject = logged.get("sender", ""), logged.get("subject", "")
-        return Event(
-            kind, {"folder": folder, "sender": sender, "subject": subject} | values, message
-        )
+        about = {"folder": folder, "sender": sender, "subject": subject}
+        return Event(kind, about | values, message)
 
     @cached_property
     def _logged(self) -> dict[str, dict[str, Any]]:
@@ -125,10 +122,7 @@ class Run:
 
     def explained(self, event: Event, toward: str = SPAM) -> Event:
         """Add the model's present reasons to an event about a downloaded message."""
-        if (
-            self.requests.dry_run
-            or not self.state.log.keeps_text()
-            or event.message not in self.mail
-        ):
+        is_stored = not self.requests.dry_run and self.state.log.keeps_text()
+        if not is_stored or event.message not in self.mail:
             return event
         return event._replace(explanation=self.model.explain(self.mail[event.message or 0], toward))

@@ -48,9 +48,8 @@ class Downloader:
                 unread.append(address)  # last, to be judged by a whole model
             elif self._look.may_read_old_mail:
                 backlog.setdefault(copy.folder, []).append(address)
-        return {
-            each: found[each] for each in new + lessons + interleaved(*backlog.values()) + unread
-        }
+        in_order = new + lessons + interleaved(*backlog.values()) + unread
+        return {each: found[each] for each in in_order}
 
     def _copy_of(self, message: Message) -> tuple[Copy, CopySeen] | None:
         copies = self._state.copies.of_message(message.id)

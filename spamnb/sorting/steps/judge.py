@@ -32,7 +32,7 @@ def judge(run: Run, with_backlog: bool) -> list[Message]:
     classes = run.state.folders.by_class().keys()
     thresholds = {name: threshold(run.state.messages.guesses(name)) for name in classes - in_doubt}
     guesses = run.model.guess(raws) if classes else [None] * len(new)
-    backlog_to_file = _backlog_to_file(run, new, results)
+    backlog_to_file = set(_backlog_to_file(run, new, results))
     for message, result, label, guess in zip(new, results, labels, guesses, strict=True):
         is_new = run.clock.is_new(message.arrived) or message.place.role != JUNK
         is_untouched = is_new and not (message.backlog or message.flags & SEEN)

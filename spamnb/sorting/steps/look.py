@@ -125,9 +125,7 @@ class Look:
         if requests.learn_all or (goes_on and self.may_read_old_mail and not requests.only_undo):
             copies.take_in_left_out()
         if not requests.learn_all:
-            new = [
-                each.copy for each in copies.unrecognised() if not (each.left_out or each.message)
-            ]
+            new = [one.copy for one in copies.unrecognised() if not (one.left_out or one.message)]
             copies.leave_out(left_out := sample.to_leave_out(new, is_first))
             self.left_out += sum(copy.place.role in roles.TEACHING for copy in left_out)
 

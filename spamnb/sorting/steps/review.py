@@ -9,7 +9,7 @@ from spamnb.model.lessons import FORGET
 from spamnb.model.location import file_version
 from spamnb.score.verdict import HAM, SPAM
 from spamnb.sorting.accounts.account import Summary
-from spamnb.sorting.message import Lesson, Message, Reason, Stage
+from spamnb.sorting.message import Lesson, Reason, Stage
 from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.teach import Plan
@@ -122,8 +122,6 @@ def leave_undone_mail(run: Run) -> None:
 def guess_again(run: Run) -> None:
     """Read the newest wanted mail again, to learn how much of it a new class would take."""
     run.state.messages.forget_guesses()
-    wanted: list[Message] = [
-        each for each in run.state.messages.at(Stage.DONE) if each.label not in (None, SPAM)
-    ]
+    wanted = [each for each in run.state.messages.at(Stage.DONE) if each.label not in (None, SPAM)]
     for message in wanted[-_GUESSES_FOR_A_NEW_CLASS:]:
         run.state.messages.save(message.with_lesson(Lesson(message.label or "", Reason.FOUND)))

@@ -147,21 +147,20 @@ def _event(run: Run, plan: Plan, reason: Reason, probability: float | None) -> E
     if lesson.reason == Reason.FOUND:  # these are only counted
         is_spam = opinion.known == SPAM
         if opinion.known and is_spam != (lesson.label == SPAM):
-            return run.event_about(
-                message.id, EventKind.MISPLACED, verdict=opinion.known, probability=None
-            )
+            return _misplaced(run, message, opinion.known)
     elif label != opinion.known:
         values = {"label": label, "reason": reason, "was": opinion.known}
         event = run.event_about(message.id, EventKind.LEARNED, **values)
         return event if reason in _TOO_ORDINARY_TO_EXPLAIN else run.explained(event)
     elif _seems_misplaced(plan) and not message.seems_misplaced:
         verdict = HAM if lesson.label == SPAM else SPAM
-        return run.explained(
-            run.event_about(
-                message.id, EventKind.MISPLACED, verdict=verdict, probability=probability
-            )
-        )
+        return run.explained(_misplaced(run, message, verdict, probability))
     return None
+
+
+def _misplaced(run: Run, message: Message, verdict: str, probability: float | None = None) -> Event:
+    values = {"verdict": verdict, "probability": probability}
+    return run.event_about(message.id, EventKind.MISPLACED, **values)
 
 
 def _seems_misplaced(plan: Plan) -> bool:
@@ -205,8 +204,7 @@ def _record(run: Run, plan: Plan) -> None:
     elif plan.event:
         run.report(plan.event)
     if reason == Reason.RECONSIDERED and not plan.label:
-        values = {"verdict": SPAM, "probability": None}
-        run.report(run.event_about(message.id, EventKind.MISPLACED, **values))
+        run.report(_misplaced(run, message, SPAM))
 
 
 def _list_misfiled(run: Run, misfiled: list[Misfiled]) -> None:
@@ -214,8 +212,7 @@ def _list_misfiled(run: Run, misfiled: list[Misfiled]) -> None:
     for each in misfiled:
         message = run.state.messages.get(int(each.source))
         run.state.messages.save(replace(message, seems_misplaced=True))
-        values = {"verdict": HAM if each.label == SPAM else SPAM, "probability": each.probability}
-        run.report(run.event_about(message.id, EventKind.MISPLACED, **values))
+        run.report(_misplaced(run, message, HAM if each.label == SPAM else SPAM, each.probability))
 
 
 def _guess_classes(run: Run, taught: list[Message]) -> None:
