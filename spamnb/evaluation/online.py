@@ -9,10 +9,9 @@ from spamnb.corpus.reordering import one_by_one
 from spamnb.corpus.vocabulary import Vocabulary
 from spamnb.kinds.arrays import Ints
 from spamnb.kinds.calibrated import Calibrated
-from spamnb.model.corrections import counting
 from spamnb.model.lessons import Lessons, Record
 from spamnb.model.model import Model
-from spamnb.model.recording import NewLesson, Recorder
+from spamnb.model.recording import NewLesson, Recorder, counting
 from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs, Result
 

@@ -11,7 +11,7 @@ from spamnb.evaluation import metrics
 from spamnb.evaluation.protocols import Trial
 from spamnb.score.verdict import logit
 
-_HAM_COLOUR, _SPAM_COLOUR = "#0072b2", "#d55e00"  # told apart with any colour vision
+_COLOURS = {"ham": "#0072b2", "spam": "#d55e00"}  # told apart with any colour vision
 
 
 def _canvas(title: str, across: str, up: str) -> tuple[Figure, Axes]:
@@ -55,11 +55,10 @@ def histogram(trial: Trial) -> Figure:
     low, high = np.quantile(trial.log_odds, [0.02, 0.98])
     edges = np.linspace(min(low, -5), max(high, 5), 61)
     scores = trial.log_odds.clip(edges[0], edges[-1])
-    for name, rows, colour in (
-        ("ham", ~trial.is_spam, _HAM_COLOUR),
-        ("spam", trial.is_spam, _SPAM_COLOUR),
-    ):
-        axes.hist(scores[rows], edges.tolist(), color=colour, alpha=0.6, label=name, log=True)
+    for name, rows in (("ham", ~trial.is_spam), ("spam", trial.is_spam)):
+        axes.hist(
+            scores[rows], edges.tolist(), color=_COLOURS[name], alpha=0.6, label=name, log=True
+        )
     spam_cutoff, ham_cutoff = trial.cutoffs
     for name, cutoff, style in (("ham", ham_cutoff, ":"), ("spam", spam_cutoff, "--")):
         if 0 < cutoff < 1:

@@ -51,13 +51,6 @@ class Trial(NamedTuple):
         return is_spam
 
 
-def _score(model: Model, corpus: Corpus, cutoffs: Cutoffs, chosen: Bools | None = None) -> Scored:
-    scored: Scored = {}
-    for features, rows in corpus.features(model.vocabulary, chosen):
-        scored.update(zip(rows.tolist(), model.results(features, cutoffs), strict=True))
-    return scored
-
-
 def trial_of_saved(model: Model, corpus: Corpus, cutoffs: Cutoffs) -> Trial:
     """Test a model, as it is, on the whole corpus."""
     for label, name in enumerate(corpus.classes[:2]):
@@ -65,7 +58,7 @@ def trial_of_saved(model: Model, corpus: Corpus, cutoffs: Cutoffs) -> Trial:
             cure = "give both ham and spam, or score one kind alone with `spamnb classify`"
             raise SpamnbError(f"there is no {name} to test on; {cure}")
     in_force = cutoffs.resolve(model.tuning.applied(model.kind.policy))
-    results = list(_score(model, corpus, cutoffs).values())
+    results = list(model.results_by_row(corpus, cutoffs).values())
     return Trial(model.settings, SAVED, in_force, np.arange(len(corpus)), corpus.labels, results)
 
 
@@ -133,7 +126,7 @@ class Bench:
         return Trial(settings, protocol, in_force, rows, self.labels[rows], results)
 
     def held_out(self, settings: Settings, train: Bools, test: Bools) -> Scored:
-        return _score(fit(self.corpus, settings, train), self.corpus, self.cutoffs, test)
+        return fit(self.corpus, settings, train).results_by_row(self.corpus, self.cutoffs, test)
 
     def _cross_validated(self, settings: Settings, folds: Ints) -> Scored:
         scored: Scored = {}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamnb.kinds.arrays import Bools, Entries, Features, Floats, Ints
-from spamnb.kinds.kind import Batches, Kind
+from spamnb.kinds.kind import Kind
 from spamnb.score.calibration import NO_SCORE
 from spamnb.score.constants import FEWEST_LESSONS
 from spamnb.score.counting import Counted
@@ -56,11 +56,9 @@ class Counting(Kind):
         self.messages = np.zeros(classes, np.int64)
         self.replace_counts(np.zeros((tokens, classes), np.int32))
 
-    def fit_batches(self, batches: Batches, classes: int) -> None:
-        for number, (features, labels) in enumerate(batches):
-            if number == 0:
-                self.start(features.tokens.shape[1], classes)
-            self.add(features, labels)
+    def fit_all(self, features: Features, labels: Ints, classes: int) -> None:
+        self.start(features.tokens.shape[1], classes)
+        self.add(features, labels)
 
     def add(self, features: Features, labels: Ints, sign: int = +1) -> None:
         """Learn messages; or with a sign of -1, forget them."""

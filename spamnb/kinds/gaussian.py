@@ -20,8 +20,7 @@ class Gaussian(Kind):
     def _log_likelihoods(self, features: Features) -> Floats:
         """The log density of each value, by row, class and trait."""
         squares = (features.continuous[:, None, :] - self.means) ** 2
-        likelihoods: Floats = -(np.log(2 * np.pi * self.variances) + squares / self.variances) / 2
-        return likelihoods
+        return -(np.log(2 * np.pi * self.variances) + squares / self.variances) / 2
 
     def log_scores(self, features: Features) -> Floats:
         scores: Floats = self.log_prior + self._log_likelihoods(features).sum(axis=2)

@@ -1,7 +1,7 @@
 """The interface that every kind shares."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +9,6 @@ import numpy as np
 from spamnb.kinds.arrays import Contributions, Features, Floats, Ints
 from spamnb.kinds.estimator import Estimator
 from spamnb.score.verdict import Policy
-
-Batches = Iterable[tuple[Features, Ints]]
-"""The training features and labels, a batch at a time."""
 
 
 class Kind(Estimator):
@@ -30,16 +27,11 @@ class Kind(Estimator):
     messages: Ints
 
     def fit_all(self, features: Features, labels: Ints, classes: int) -> None:
-        self.fit_batches([(features, labels)], classes)
-
-    def fit_batches(self, batches: Batches, classes: int) -> None:
-        parts, labels = zip(*batches, strict=True)
-        y = np.concatenate(labels)
-        self.messages = np.bincount(y, minlength=classes)
-        self._fit(Features.join(parts), y)
+        self.messages = np.bincount(labels, minlength=classes)
+        self._fit(features, labels)
 
     def _fit(self, features: Features, y: Ints) -> None:
-        """Fit on everything at once. Kinds that can stream override `fit_batches` instead."""
+        """Fit once `messages` is set. The kinds that count override `fit_all` instead."""
         raise NotImplementedError
 
     @property

@@ -13,6 +13,7 @@ from spamnb.model import recording
 from spamnb.model.lessons import FORGET, Lessons, Record, new_records
 from spamnb.model.model import Model
 from spamnb.model.recording import NewLesson
+from spamnb.model.recording import counting as counting
 from spamnb.model.settings import Settings
 from spamnb.score.counting import Counted
 from spamnb.score.verdict import HAM, SPAM, UNSURE, Cutoffs, Result
@@ -44,14 +45,6 @@ def blank(settings: Settings) -> Model:
     return model
 
 
-def counting(model: Model, job: str = "learn or forget one message exactly") -> Counting:
-    """The model's kind; or, if it cannot do this job, an error that names the cure."""
-    if not isinstance(model.kind, Counting):
-        cure = "run `spamnb train` again, on the folders and options as they should be"
-        raise SpamnbError(f"a {model.settings.kind} model cannot {job}; {cure}")
-    return model.kind
-
-
 def apply(
     model: Model, corpus: Corpus, wanted: Mapping[bytes, Record] | None = None
 ) -> list[Change]:
@@ -68,9 +61,8 @@ def apply(
         return []
     has_verdicts = not model.verdict_rule(Cutoffs()).shortage
     changes, plans = dict[int, Result](), dict[int, NewLesson]()
-    for (row, (place, old)), before in zip(
-        found.items(), _results(model, corpus, found), strict=True
-    ):
+    for row, before in model.results_by_row(corpus, Cutoffs(), corpus.marked(list(found))).items():
+        place, old = found[row]
         record, (label, time, *_) = old or Record(FORGET, 0), wanted[corpus.digests[row]]
         corrects = has_verdicts and _misjudges(before, label)
         must_count = corrects and len(found) == 1
@@ -85,16 +77,11 @@ def apply(
         if record.label != label:
             changes[row] = before
     _replace(model, corpus, {row: found[row].place for row in plans}, plans)
-    return [
-        Change(
-            corpus.sources[row],
-            _label(found[row].record),
-            _label(wanted[corpus.digests[row]]),
-            changes[row],
-            after,
-        )
-        for row, after in zip(changes, _results(model, corpus, changes), strict=True)
-    ]
+    told = []
+    for row, after in model.results_by_row(corpus, Cutoffs(), corpus.marked(list(changes))).items():
+        was, now = _label(found[row].record), _label(wanted[corpus.digests[row]])
+        told.append(Change(corpus.sources[row], was, now, changes[row], after))
+    return told
 
 
 def revert(model: Model, corpus: Corpus, earlier: Mapping[bytes, Record | None]) -> None:
@@ -147,11 +134,6 @@ def _misjudges(result: Result, label: str) -> bool:
 
 def _label(record: Record | None) -> str | None:
     return record.label or None if record else None
-
-
-def _results(model: Model, corpus: Corpus, rows: Iterable[int]) -> list[Result]:
-    batches = corpus.features(model.vocabulary, corpus.marked(list(rows)))
-    return [result for features, _ in batches for result in model.results(features, Cutoffs())]
 
 
 def can_start_others(model: Model) -> bool:

@@ -56,9 +56,8 @@ def fit(corpus: Corpus, settings: Settings, chosen: Bools | None = None) -> Mode
         recording.put_in(model, corpus, plans)
         recording.drop_unused_tokens(model)
     else:
-        batches = corpus.features(model.vocabulary, chosen)
-        labelled = ((settings.select(features), labels[own]) for features, own in batches)
-        model.kind.fit_batches(labelled, len(corpus.classes))
+        batches = [settings.select(each) for each, _ in corpus.features(model.vocabulary, chosen)]
+        model.kind.fit_all(Features.join(batches), labels[rows], len(corpus.classes))
         records = new_records([corpus.digests[row] for row in rows])
         records["label"], records["counted"] = labels[rows], Counted.UNSELECTED
         model.lessons = Lessons(np.sort(records, order="digest"))
@@ -83,21 +82,19 @@ def spam_when_left_out(model: Model, corpus: Corpus) -> set[bytes]:
     rows = np.flatnonzero([bool(each and each.label == HAM and each.counted) for each in records])
     for row, (one, _) in zip(rows, one_by_one(corpus, model.vocabulary, rows), strict=True):
         with _left_out(model, one, HAM):
-            found |= (
-                {corpus.digests[row]} if model.results(one, Cutoffs())[0].verdict == SPAM else set()
-            )
+            if model.results(one, Cutoffs())[0].verdict == SPAM:
+                found.add(corpus.digests[row])
     return found
 
 
 @contextmanager
 def _left_out(model: Model, one: Features, label: str) -> Iterator[None]:
-    assert isinstance(model.kind, Counting), "only such a model has a lesson's counts"
-    side = np.array([int(label == SPAM)])
-    model.kind.count(one, side, -1)
+    kind, side = recording.counting(model), np.array([int(label == SPAM)])
+    kind.count(one, side, -1)
     try:
         yield
     finally:
-        model.kind.count(one, side, +1)
+        kind.count(one, side, +1)
 
 
 def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
@@ -120,7 +117,6 @@ def misfiled(model: Model, corpus: Corpus) -> list[Misfiled]:
             score, _ = kind.assess(one, int(label == SPAM), model.cutoffs)
         if score != NO_SCORE and (-score if label == SPAM else score) > _CLEAR_SCORE:
             chance = probability(kind.curve.log_odds(score))
-            found.append(
-                (abs(score), Misfiled(corpus.sources[row], label, chance, corpus.headline(row)))
-            )
+            message = Misfiled(corpus.sources[row], label, chance, corpus.headline(row))
+            found.append((abs(score), message))
     return [each for _, each in sorted(found, reverse=True)]

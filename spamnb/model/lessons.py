@@ -33,10 +33,7 @@ RECORD = np.dtype(
         ("corrected", "?"),  # whether the model had given it another verdict
         ("score", "f4"),  # held out: taken just before it was learned, and without meaning
         ("meaning", "f4"),  # what meaning adds to that
-        (
-            "facts",
-            f"V{FACTS + 1}",
-        ),  # a byte for each, and for its kind of mail: see `Lessons.facts`
+        ("facts", f"V{FACTS + 1}"),  # see `Lessons.facts`
         ("columns", "i4"),  # how many entries it has in `Lessons.columns`
         ("vector", "i2"),  # and in `Lessons.vectors`
     ]

@@ -30,6 +30,7 @@ from spamnb.tokens.mail_kinds import MAIL_KINDS
 from spamnb.tokens.origins import about
 from spamnb.tokens.sender_facts import FACTS
 
+_DAMAGE = ValueError, KeyError, TypeError, EOFError, OverflowError, zipfile.BadZipFile, csv.Error
 _VOCABULARY_SETTINGS = ("min_count", "max_features", "words_only")
 _SENDER_COLUMNS = {name: list(levels) for name, levels in FACTS.items()}
 _SENDER_COLUMNS["kind"] = list(map(", ".join, MAIL_KINDS))
@@ -81,7 +82,6 @@ def _sender_rows(corpus: Corpus) -> Iterator[list[str]]:
 
 
 def _read_senders(path: Path) -> NDArray[np.int8]:
-    """Release 2.0.0 wrote fewer columns. The others are then unknown."""
     columns = _SENDER_COLUMNS.items()
     facts = [
         [levels.index(row[name]) if row.get(name) else UNKNOWN for name, levels in columns]
@@ -125,15 +125,7 @@ def read_folder(folder: Path, settings: Settings) -> tuple[Corpus, Settings]:
         raise SpamnbError(
             f"cannot read {error.filename or folder}: {reason(error)}; {cure}"
         ) from None
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        EOFError,
-        OverflowError,
-        zipfile.BadZipFile,
-        csv.Error,
-    ):
+    except _DAMAGE:
         raise SpamnbError(f"the files in {folder} are damaged or don't match; {cure}") from None
 
 
@@ -142,10 +134,8 @@ def _read_corpus(folder: Path) -> Corpus:
     names = (folder / "vocabulary.txt").read_bytes().splitlines()
     keys = np.array([key_of(name) for name in names], np.uint64)
     counts = load_npz(folder / "counts.npz").tocsr()
-    if counts.shape != (len(messages), len(keys)) or len(table) != len(messages):
-        raise ValueError
     facts = _read_senders(folder / "senders.tsv")
-    if len(facts) != len(messages):
+    if counts.shape != (len(messages), len(keys)) or not len(table) == len(facts) == len(messages):
         raise ValueError
     columns = defaultdict(list)
     for column in np.argsort(keys):

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from spamnb.corpus.batch import Keys
+from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.parallel import extract_all
 from spamnb.corpus.vocabulary import Vocabulary
 from spamnb.errors import SpamnbError
 from spamnb.kinds import KINDS
-from spamnb.kinds.arrays import Features, Floats, log_sum_exp
+from spamnb.kinds.arrays import Bools, Features, Floats, log_sum_exp
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.counting import Counting
 from spamnb.kinds.kind import Kind
@@ -128,6 +129,15 @@ class Model:
     ) -> list[Result]:
         """Score each row, and give its verdict."""
         return self.results_of(self.log_scores(features), features.mail_kinds, cutoffs, notes)
+
+    def results_by_row(
+        self, corpus: Corpus, cutoffs: Cutoffs, chosen: Bools | None = None
+    ) -> dict[int, Result]:
+        """Score the chosen messages of a corpus, or all of them, in order."""
+        scored: dict[int, Result] = {}
+        for features, rows in corpus.features(self.vocabulary, chosen):
+            scored.update(zip(rows.tolist(), self.results(features, cutoffs), strict=True))
+        return scored
 
     def cautions(self, mail_kinds: Sequence[int]) -> list[Caution]:
         """How far the default spam cut-off rises for mail of each of these kinds."""

@@ -10,6 +10,7 @@ from spamnb.corpus.batch import Keys
 from spamnb.corpus.corpus import Corpus
 from spamnb.corpus.reordering import one_by_one
 from spamnb.corpus.vocabulary import Vocabulary
+from spamnb.errors import SpamnbError
 from spamnb.kinds.arrays import Bools, Entries, Features, Ints
 from spamnb.kinds.calibrated import Calibrated
 from spamnb.kinds.counting import Counting, learning_order
@@ -27,8 +28,11 @@ class NewLesson(NamedTuple):
     """Whether it is an earlier record, which is not to be scored or numbered anew."""
 
 
-def _kind(model: Model) -> Counting:
-    assert isinstance(model.kind, Counting), "only such a model is changed by lessons"
+def counting(model: Model, job: str = "learn or forget one message exactly") -> Counting:
+    """The model's kind; or, if it cannot do this job, an error that names the cure."""
+    if not isinstance(model.kind, Counting):
+        cure = "run `spamnb train` again, on the folders and options as they should be"
+        raise SpamnbError(f"a {model.settings.kind} model cannot {job}; {cure}")
     return model.kind
 
 
@@ -48,7 +52,7 @@ class Recorder:
     """Scores each new lesson, counts it unless it is known well, and collects the records."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._kind, self._cutoffs = model, _kind(model), model.cutoffs
+        self._model, self._kind, self._cutoffs = model, counting(model), model.cutoffs
         self._first_number, self._added = model.lessons.next_number, dict[bytes, Record]()
         self._columns = [Lessons().columns]
         self._facts: list[NDArray[np.int8] | None] = []
@@ -100,7 +104,7 @@ def take_out(model: Model, corpus: Corpus, rows: Ints, places: Ints) -> None:
     """Remove the records at these places, which are of these rows of the corpus."""
     if not len(rows):
         return
-    kind, old = _kind(model), model.lessons.take(places)
+    kind, old = counting(model), model.lessons.take(places)
     for features, labels in _as_counted(model, corpus, rows, old, old.counted):
         kind.count(features, labels, -1)
     tallied = np.column_stack([old.labels, old.records["counted"], old.mail_kinds])
@@ -142,7 +146,7 @@ def add_class(model: Model, name: str) -> None:
             records = model.lessons.records
             records["in_class"] = model.lessons.counted & (records["label"] == 0)
         model.classes += (name,)
-        _kind(model).add_class()
+        counting(model).add_class()
 
 
 def add_tokens(model: Model, keys: Keys) -> None:
@@ -151,18 +155,18 @@ def add_tokens(model: Model, keys: Keys) -> None:
     if len(new):
         places = model.keys.searchsorted(new)
         model.vocabulary = Vocabulary(np.insert(model.keys, places, new))
-        model.lessons = model.lessons.renumbered(_kind(model).insert_tokens(places))
+        model.lessons = model.lessons.renumbered(counting(model).insert_tokens(places))
 
 
 def keep_tokens(model: Model, kept: Bools) -> None:
     """Drop the other tokens from the model."""
     model.vocabulary = Vocabulary(model.keys[kept])
-    model.lessons = model.lessons.renumbered(_kind(model).keep_tokens(kept))
+    model.lessons = model.lessons.renumbered(counting(model).keep_tokens(kept))
 
 
 def drop_unused(model: Model) -> None:
     """Drop the extra classes that have no lesson, and the tokens that no counted lesson has."""
-    kind, records = _kind(model), model.lessons.records
+    kind, records = counting(model), model.lessons.records
     used = kind.messages > 0
     used[:2] = True
     if not used.all():
@@ -174,5 +178,5 @@ def drop_unused(model: Model) -> None:
 
 
 def drop_unused_tokens(model: Model) -> None:
-    if model.settings.max_features is None and not (seen := _kind(model).seen() > 0).all():
+    if model.settings.max_features is None and not (seen := counting(model).seen() > 0).all():
         keep_tokens(model, seen)

@@ -62,11 +62,7 @@ class Settings:
     @property
     def label(self) -> str:
         """A short name for these settings in `evaluate`'s tables."""
-        name = (
-            self.kind
-            + (" on traits" if self.traits else "")
-            + (" with meaning" if self.encoder else "")
-        )
+        name = self.kind + " on traits" * self.traits + " with meaning" * bool(self.encoder)
         usual = self.alpha in (None, KINDS[self.kind].default_alpha)
         return name if usual else f"{name} alpha={self.alpha:g}"
 
@@ -80,9 +76,8 @@ class Settings:
             if name == "encoder" and value == DEFAULT_ENCODER:
                 options.append("--meaning")
             elif value and value != getattr(usual, name):
-                options.append(
-                    f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
-                )
+                option = f"--{name.replace('_', '-')}"
+                options.append(option if value is True else f"{option}={value}")
         return options
 
     @property
@@ -93,11 +88,9 @@ class Settings:
 
     def select(self, features: Features) -> Features:
         """Hide the traits from a kind that doesn't use them, when they were read for another."""
-        return (
-            features
-            if self.needs.traits
-            else features._replace(continuous=features.continuous[:, :0])
-        )
+        if self.needs.traits:
+            return features
+        return features._replace(continuous=features.continuous[:, :0])
 
     def new_kind(self) -> Kind:
         return KINDS[self.kind](self.alpha)

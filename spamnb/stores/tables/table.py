@@ -19,6 +19,7 @@ from spamnb.stores.texts import as_message
 
 _LISTED = 10
 _MOST_LABELS = 1_000
+_LONE_LABEL = "a label that no other row has, taken as a class"
 
 
 class Choices(NamedTuple):
@@ -134,9 +135,7 @@ class _Table:
                 self._skip("a label that cannot name a class", row)
             else:
                 if lone:
-                    self._notes["a label that no other row has, taken as a class"].append(
-                        row.number
-                    )
+                    self._notes[_LONE_LABEL].append(row.number)
                 lacking.discard(name)
                 yield Mail(source, raw, name)
         if lacking:
