@@ -297,6 +297,11 @@ def test_a_turned_and_cropped_page_gives_only_the_text_that_it_shows(degrees):
     assert body_words(raw) == ["see", "walrus"]
 
 
+def test_small_marks_on_a_dark_box_are_read():
+    marks = [line(b".", b"1 g /F 6 Tf", b"%d %.1f" % (9 * at, 450 + 1.1 * at)) for at in range(40)]
+    assert ParsedMessage(page_of(BOX + b"".join(marks))).prose_and_links[0].count(".") == 40
+
+
 def test_a_scan_does_not_crowd_out_a_later_page():
     writer, saved = pypdf.PdfWriter(), io.BytesIO()
     scan = message_from_bytes(page_of(SCAN + line(b"ivory " * 900, b"3 Tr"))).get_payload(1)

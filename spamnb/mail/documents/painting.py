@@ -39,12 +39,12 @@ def leave_traces(page: Any, texts: list[Any], boxes: list[Numbers]) -> Iterator[
 
 
 def _pixels_of(page: Any, box: Numbers) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom, however the page is turned."""
+    """Left, top, right and bottom, however the page is turned. A dot may land a pixel off."""
     a, b, c, d = c_int(), c_int(), c_int(), c_int()
     pdfium.FPDF_PageToDevice(page, 0, 0, *_SIZE, *box[:2], a, b)
     pdfium.FPDF_PageToDevice(page, 0, 0, *_SIZE, *box[2:], c, d)
     columns, rows = (a.value, c.value), (b.value, d.value)
-    return min(columns), min(rows), max(columns) + 1, max(rows) + 1
+    return min(columns) - 1, min(rows) - 1, max(columns) + 2, max(rows) + 2
 
 
 def _paint(page: Any, left: int, top: int, width: int, height: int) -> bytearray:
