@@ -80,7 +80,8 @@ def _run(name: str, arguments: Sequence[str], field: str, remove: bool, model: s
             listed = senders.entries()
         for entry in listed:
             if entry.list_name == name and field in (FROM, entry.field):
-                echo("--to " * (entry.field == TO) + _shown(entry.who))
+                wildcard = "*." * _is_suffix(entry.who)  # as it must be typed
+                echo("--to " * (entry.field == TO) + wildcard + _shown(entry.who))
 
 
 def _change(entries: list[ListEntry], remove: bool, model: str) -> None:
@@ -109,7 +110,9 @@ def _argument(typed: str, field: str, remove: bool) -> list[tuple[str, str]]:
             found += [(who, field if bare == text else TO) for who in _entries(bare, remove)]
         except SpamnbError as error:
             faults.append(f"in {typed}, {error}")
-    if not found or (faults and is_plain):  # it may be another kind of file altogether
+    if (not found and os.path.getsize(typed)) or (
+        faults and is_plain
+    ):  # it may be another kind of file altogether
         nothing = f"{typed} holds no address; give a vCard, a CSV, or an entry on each line"
         raise SpamnbError(faults[0] if faults else nothing)
     warn_of_each([f"skipped: {fault}" for fault in faults], "entries were skipped")
@@ -128,11 +131,14 @@ def _entries(typed: str, remove: bool) -> list[str]:
             f"{typed[:80]!r} is no address or domain; write ann@x.example or x.example"
         )
     for each, entry in zip(found, entries, strict=True):
-        is_suffix = "@" not in entry and site(f"any.{entry}") != site(entry)
-        if is_suffix and not (remove or "*." in each or each.startswith(".")):
+        if _is_suffix(entry) and not (remove or "*." in each or each.startswith(".")):
             cure = f"give a whole address or domain, or '*.{each}' for all who end so"
             raise SpamnbError(f"{each} is not one sender's domain; {cure}")
     return entries
+
+
+def _is_suffix(who: str) -> bool:
+    return "@" not in who and site(f"any.{who}") != site(who)
 
 
 def _shown(who: str) -> str:

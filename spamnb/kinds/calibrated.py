@@ -14,7 +14,7 @@ from spamnb.meaning.density import Densities
 from spamnb.score import facts, meaning, tokens, total
 from spamnb.score.calibration import NO_SCORE, Sample, Side
 from spamnb.score.constants import ALPHA, SLOPE
-from spamnb.score.counting import Counted, decide
+from spamnb.score.counting import Counted, whether_to_count
 from spamnb.score.observed import Comparison, Observed, TokenSums
 from spamnb.score.total import Curve
 from spamnb.score.verdict import logit, sides
@@ -103,7 +103,7 @@ class Calibrated(Counting):
             curve = self.meaning_curve
             added = meaning.weigh(self.densities.nearness(one.vectors)[0], math)
         at_cutoffs = [curve.score_at(logit(cutoff)) - added for cutoff in cutoffs]
-        counted = decide(message, len(entries.row), score, label == 1, at_cutoffs)
+        counted = whether_to_count(message, len(entries.row), score, label == 1, at_cutoffs)
         return score if comparison.trust == 1 else NO_SCORE, counted
 
     def tally(self, label: int, counted: int, mail_kind: int, sign: int) -> None:

@@ -68,7 +68,9 @@ def apply(
         must_count = corrects and len(found) == 1
         is_on_its_side = record.label == label or not {record.label, label} & {SPAM, FORGET}
         if not (old and is_on_its_side) or (must_count and not record.counted):
-            counted = Counted.SELECTED if must_count or record.label else Counted.NO
+            changes_sides = bool(record.label)
+            # NO leaves it to the score.
+            counted = Counted.SELECTED if must_count or changes_sides else Counted.NO
             plans[row] = NewLesson(Record(label, time, counted=counted, corrected=corrects))
         elif record.label != label:  # a move between wanted classes changes no spam verdict
             plans[row] = NewLesson(record._replace(label=label, time=time), as_it_was=True)

@@ -17,7 +17,7 @@ class Counted(IntEnum):
     """Its score had no say."""
 
 
-def decide(
+def whether_to_count(
     message: Observed, tokens: int, score: float, is_spam: bool, cutoffs: Sequence[float]
 ) -> Counted:
     """Count a lesson, which has so many tokens and this score, unless it is known well already.

@@ -12,7 +12,7 @@ from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
 from tests.support import A_SPAM, COMMAND, DATA, HAM, NEW, SPAM, UNSURE, mail, process, read_all
 
-OURS = rb"X-Spamnb: (?:spam|ham|unsure); probability=[01]\.\d{4}\r?\n"
+OURS = rb"X-Spamnb: (?:spam|ham|unsure); probability=[01]\.\d{4}(?:; doubtful=yes)?\r?\n"
 PIECES = [
     b"\n",
     b"\r\n",

@@ -257,3 +257,12 @@ def test_explain_says_that_an_entry_was_set_aside(cli, model):
     said = cli("explain", "--json", stdin=raw).json()
     assert (said["verdict"], said["doubtful"], said["proof"]) == ("unsure", True, "unproven")
     assert said["reason"] in reason
+
+
+def test_a_printed_list_can_be_read_back_even_if_it_is_empty(cli, tmp_path):
+    cli("block", "*.xyz", "*.co.uk", "news@shop.example")
+    cli("block", "--to", "old@example.org")
+    for name in ("block", "allow"):
+        (saved := tmp_path / f"{name}.txt").write_text(printed := cli(name).out)
+        other = "-m", tmp_path / "other.npz"
+        assert (cli(name, saved, *other).status, cli(name, *other).out) == (0, printed)
