@@ -1,6 +1,7 @@
 """The rows that read much mail: the commands, and the Python API."""
 
 import csv
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -30,6 +31,7 @@ def rows() -> Iterator[Row]:
     rival = "with none", partial(classify, USUAL)
     yield Row("`classify`", f"{USUAL}; {FULL_LEDGER}", classify_with_ledger, 1, rival, is_new=True)
     others: dict[str, Callable[..., Job]] = {
+        "`train`, 20 classes": train_classes,
         "`learn`": learn,
         "`evaluate --protocol folds`": partial(reading, ["evaluate", "--protocol=folds"]),
         "`words`": partial(reading, ["words"]),
@@ -57,6 +59,16 @@ def classify(name: str, release: Release) -> Job:
 def classify_with_ledger(release: Release) -> Job:
     model = with_full_ledger(release.model(USUAL))
     return lambda _: release.run("classify", *release.corpus(USUAL), "-m", model)
+
+
+def train_classes(release: Release, name: str) -> Job:
+    """Share the ham out among twenty classes, of which one is ham itself."""
+    (ham, spam), work = release.corpus(name), release.new_folder()
+    for number, path in enumerate(sorted(ham.iterdir())):
+        (folder := work / str(number % 20)).mkdir(exist_ok=True)
+        shutil.copy(path, folder)
+    classes = [f"--class=folder{number}={work}/{number}" for number in range(1, 20)]
+    return lambda _: release.run("train", work / "0", spam, *classes, "-m", work / "model.npz")
 
 
 def learn(release: Release, name: str) -> Job:
