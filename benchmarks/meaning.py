@@ -61,7 +61,7 @@ def costs(folder: Path) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=1_500, help="the most from each corpus")
+    parser.add_argument("--messages", type=int, default=3_100, help="the most from each corpus")
     parser.add_argument("--corpora", nargs="*", default=["spamassassin"])
     options = parser.parse_args()
     compile_package()
