@@ -86,7 +86,7 @@ def test_forged_mail_is_not_allowed_but_is_blocked(cli, model):
         (".friend.example.", "friend.example", "ann@a.friend.example"),
         ("BÜCHER.example", "bücher.example", "ann@xn--bcher-kva.example"),
         ("xn--bcher-kva.example", "bücher.example", "ann@bu\u0308cher.example"),
-        ("*.xyz", "xyz", "ann@shop.xyz"),
+        ("*.xyz", "*.xyz", "ann@shop.xyz"),
         ("root@localhost", "root@localhost", "Cron <root@localhost>"),
     ],
 )
