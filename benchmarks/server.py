@@ -29,7 +29,9 @@ def load_run(address: Path, model: Path, server: int) -> None:
     lesson, trained = b"Subject: a lesson\n\nfor the load run\n", shutil.copy(model, f"{model}.0")
 
     def teach() -> bool:
-        return b"DidSet" in ask(address, "TELL", lesson, "Message-class: spam\r\nSet: local\r\n")
+        """A model that was copied back gets the lesson from the ledger, so TELL finds it known."""
+        reply = ask(address, "TELL", lesson, "Message-class: spam\r\nSet: local\r\n")
+        return b"EX_OK" in reply and Model.load(str(model)).messages["spam"] == spam + 1
 
     def headers() -> list[bytes]:
         results = Model.load(str(model)).classify_all(mails, Cutoffs())
@@ -39,7 +41,7 @@ def load_run(address: Path, model: Path, server: int) -> None:
         with writers_lock(str(model)):
             Path(shutil.copy(trained, f"{model}.new")).replace(model)
 
-    before = headers()
+    before, spam = headers(), Model.load(str(model)).messages["spam"]
     teach()
     right = list(zip(before, headers(), strict=True))
     done, taught, memory = threading.Event(), [], []

@@ -7,18 +7,22 @@ could reveal the text of mail is in `FILE.ledger.recent`, which only the model's
 import json
 import os
 import sqlite3
+from _thread import get_ident
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
 
 from spamnb.errors import CannotSave, SpamnbError, reason
 from spamnb.ledger.database import PATIENCE_SECONDS, connect, copy_in_memory, explained, is_sound
 from spamnb.ledger.lessons import Lessons
 from spamnb.ledger.recent import Recent
 from spamnb.ledger.senders import ListEntry, Senders
+from spamnb.model.location import file_version
 from spamnb.model.lookup import ModelFile, NeedsFullReader
 from spamnb.model.ownership import SharedWith, ensure_beside
 
 VERSION = 1
+_OLD_ENDINGS = ".lists", ".digests"
 _A_COMMIT_SECONDS = 0.1
 """How long a delivery lets a writer finish, before it reads without the lock."""
 
@@ -97,7 +101,7 @@ def open_ledger(model: str, patience: float = PATIENCE_SECONDS) -> Iterator[Ledg
         raise CannotSave(f"cannot write {error.filename}: {reason(error)}; {cure}") from None
     with explained(files), closing(connect(path, patience)) as database:
         ledger = _prepared(database, model, recent)
-        for ending in (".lists", ".digests"):  # which the tables now hold
+        for ending in _OLD_ENDINGS:  # which the tables now hold
             with suppress(OSError):
                 os.unlink(os.path.realpath(model) + ending)
         yield ledger
@@ -124,13 +128,23 @@ def senders_of(model: str) -> Iterator[Senders]:
     """Open a ledger's senders for a delivery, which never waits for a writer.
 
     Raises SpamnbError if the ledger is damaged. One that is missing, or that belongs to another
-    user, has no senders.
+    user, has only the senders in the files of release 2.0.
     """
     path = _if_made(ledger_path(model)) if os.access(ledger_path(model), os.R_OK) else ":memory:"
-    with explained(cures(model)), closing(_without_waiting(path)) as database:
+    with explained(cures(model)):
         if path == ":memory:":
-            _create(database, "main", model)
-        yield Senders(database)
+            old = [file_version(os.path.realpath(model) + ending) for ending in _OLD_ENDINGS]
+            yield _without_ledger(model, get_ident(), *old)
+        else:
+            with closing(_without_waiting(path)) as database:
+                yield Senders(database)
+
+
+@lru_cache(8)
+def _without_ledger(model: str, *thread_and_versions: object) -> Senders:
+    """Making the tables anew for each message would take a fifth of a server's time."""
+    _create(database := sqlite3.connect(":memory:"), "main", model)
+    return Senders(database)
 
 
 def check(model: str) -> None:
@@ -147,8 +161,7 @@ def _if_made(path: str) -> str:
 def _without_waiting(path: str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=_A_COMMIT_SECONDS)
     try:
-        if path != ":memory:":
-            database.executescript("BEGIN; PRAGMA user_version")
+        database.executescript("BEGIN; PRAGMA user_version")
     except sqlite3.OperationalError:  # a writer changes the file only in the moment of its commit
         from urllib.parse import quote_from_bytes
 

@@ -18,9 +18,8 @@ def reverses(before: Message, lesson: Lesson) -> bool:
     """Say whether a lesson contradicts a known message's label, its filing or its verdict."""
     if before.change == CopyChange.NEW_ROLE:  # the user asked for it by name
         return False
-    belief = before.label or (
-        before.place.label if before.place.label not in _SAY_NOTHING else None
-    )
+    by_place = before.place.label if before.place.label not in _SAY_NOTHING else None
+    belief = before.label or by_place
     if not belief:  # old mail is not scored on arrival, and is wanted more often than not
         is_kept = before.place.role in TEACHING
         return contradicts(before.verdict or (HAM if is_kept else None), lesson)

@@ -41,9 +41,8 @@ def assign_roles(
             return given
         if named != HAM:
             return named
-        return inferred.get(folder) or (
-            VIEW if parent in _GMAIL or names.speaks_of_spam(own) else HAM
-        )
+        is_view = parent in _GMAIL or names.speaks_of_spam(own)
+        return inferred.get(folder) or (VIEW if is_view else HAM)
 
     roles = {folder: role_of(folder.name) for folder in roles}
     # Bulk is Yahoo's Junk. Beside another Junk it may as well hold newsletters.

@@ -116,14 +116,13 @@ class State:
         chosen = {each.name: each.chosen for each in folders if each.chosen not in ("", UNSURE)}
         named = (each.name for each in folders if each.digest.hex() == facts.junk)
         junk = next((name for name in named if chosen.get(name) == JUNK), None)
+        digests = (name for name, days in DIGEST_DAYS.items() if 0 < days == facts.digest_days)
         return Choices(
             junk,
             {name: role for name, role in chosen.items() if name != junk},
             tuple(each.name for each in folders if each.files_as),
             facts.unsure or OFF,
-            next(
-                (name for name, days in DIGEST_DAYS.items() if 0 < days == facts.digest_days), None
-            ),
+            next(digests, None),
         )
 
     def commit(self) -> None:
@@ -176,9 +175,7 @@ def open_state(path: str, copy: bool = False) -> Iterator[State]:
     with ExitStack() as stack:
         ledger = stack.enter_context((copy_of_ledger if copy else open_ledger)(model_of(path)))
         stack.enter_context(_explained(path))
-        database = stack.enter_context(
-            closing(files.copy_in_memory(path) if copy else connect(path))
-        )
+        database = stack.enter_context(closing((files.copy_in_memory if copy else connect)(path)))
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > schema.VERSION:
             raise SpamnbError(f"{path} is from a newer spamnb; upgrade, or delete that file")
@@ -194,12 +191,9 @@ def open_state(path: str, copy: bool = False) -> Iterator[State]:
 @contextmanager
 def read_state(path: str) -> Iterator[State]:
     """Open an account's file only to read it. An older one is migrated in memory."""
+    model = model_of(path)
     if os.path.exists(path):
-        with (
-            read_ledger(model_of(path)) as ledger,
-            _explained(path),
-            closing(connect(path)) as file,
-        ):
+        with read_ledger(model) as ledger, _explained(path), closing(connect(path)) as file:
             file.executescript("PRAGMA query_only = ON; BEGIN")
             if file.execute("PRAGMA user_version").fetchone() == (schema.VERSION,):
                 yield State(file, ledger, path, is_copy=True)

@@ -82,9 +82,8 @@ def _backlog_to_file(run: Run, new: list[Message], results: list[Result]) -> lis
     if run.requests.file_misplaced:
         return spam
     recent = [message for message in spam if run.clock.is_new(message.arrived)]
-    return (
-        recent if run.state.facts.met_trained_model and len(recent) <= _MOST_BACKLOG_FILED else []
-    )
+    is_little = len(recent) <= _MOST_BACKLOG_FILED
+    return recent if run.state.facts.met_trained_model and is_little else []
 
 
 def _what_the_user_did(run: Run, message: Message, label: str | None) -> Finding | None:
@@ -126,9 +125,7 @@ def _carry_out(run: Run, message: Message, grounds: Grounds, outcome: Outcome | 
     if kind:
         run.report(run.explained(run.event_about(message.id, kind, **values)))
     message = replace(message.resting(), seems_misplaced=kind == EventKind.MISPLACED)
-    is_listed = by_rule or (
-        rule in verdicts.ALLOWING and kind in (EventKind.KEPT, EventKind.MISPLACED)
-    )
-    if is_listed and (kind or message.place.role == JUNK):  # that must not settle
+    is_allowed = rule in verdicts.ALLOWING and kind in (EventKind.KEPT, EventKind.MISPLACED)
+    if (by_rule or is_allowed) and (kind or message.place.role == JUNK):  # that must not settle
         message = replace(message, stage=Stage.DONE)
     run.state.messages.save(message)

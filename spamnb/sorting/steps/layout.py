@@ -227,9 +227,8 @@ class Layout:
             was = self._before[folder]
             teaches = {was.role, record.role} & set(roles.TEACHING)
             if was.role and was.place != record.place and teaches:
-                self._state.messages.mark_changed(
-                    self._state.copies.messages_in(record.id), CopyChange.NEW_ROLE
-                )
+                own = self._state.copies.messages_in(record.id)
+                self._state.messages.mark_changed(own, CopyChange.NEW_ROLE)
 
     def report(self, everything: bool) -> None:
         """Report the folders that are new or have another role; or all of them."""
