@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.timing import run
+from spamnb.cli.common import all_cores
 from spamnb.corpus.batch import Needs
 from spamnb.corpus.corpus import Corpus
-from spamnb.corpus.parallel import all_cores
 from spamnb.evaluation import summary
 from spamnb.evaluation.protocols import Trial
 from spamnb.stores.reader import Mail

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import spamnb
-from spamnb.corpus.parallel import all_cores
+from spamnb.cli.common import all_cores
 from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER
 from tests.support import HAM, ROOT, SPAM, run_in_process

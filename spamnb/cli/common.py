@@ -1,21 +1,26 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from spamnb.cli.output import warn
-from spamnb.corpus.parallel import all_cores
-from spamnb.meaning.fetch import fetch
 from spamnb.meaning.source import DEFAULT_ENCODER, Source
-from spamnb.model.settings import Settings
 from spamnb.score.verdict import Cutoffs
+
+if TYPE_CHECKING:  # it would import NumPy, which `log` does without
+    from spamnb.model.settings import Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 ANY_PATH = click.Path(readable=False)  # for completion; the readers give the errors
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -121,10 +126,12 @@ meaning_options = together(
 )
 
 
-def with_encoder(settings: Settings, encoder: str | None) -> Settings:
+def with_encoder(settings: "Settings", encoder: str | None) -> "Settings":
     """Fetch the encoder, if one is named and the settings can use it."""
     if not encoder:
         return settings
+    from spamnb.meaning.fetch import fetch
+
     replace(settings, encoder=Source(encoder, "", ""))  # refuse before a download, not after
     return replace(settings, encoder=fetch(encoder, warn))
 

@@ -1,6 +1,5 @@
 """`spamnb filter`. It starts once for every message, so it imports as little as it can."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -22,10 +21,7 @@ _USUAL_OPTIONS = {
 
 def run_filter(arguments: list[str]) -> int:
     """Run the command without loading the other commands, and return its status."""
-    gc.set_threshold(50_000)  # imports make many objects, and no garbage
-    status = deliver(lambda: _parse(arguments))
-    gc.freeze()  # or Python would search them all for garbage as it exits
-    return status
+    return deliver(lambda: _parse(arguments))
 
 
 def deliver(options: Callable[[], dict[str, Any]]) -> int:

@@ -1,6 +1,5 @@
 """Run `sort` on one account or on several, and stop cleanly on a signal."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -42,7 +41,6 @@ class Job(NamedTuple):
     """Those on the command line, which must exist."""
 
     def run(self) -> None:
-        gc.set_threshold(100_000)  # a large account makes many objects, and no garbage
         path, printer = model_path(self.options.model), self.printer
         settings = _first_settings(path, self.options.encoder)
         model = LazyModel(path, settings, self.processes, self.requests.dry_run)

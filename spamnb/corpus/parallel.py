@@ -19,10 +19,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # reading makes no cycles, and looking f
 _MOST_TO_ENCODE = 32  # encoding is slow, and a hundred messages should still use every core
 
 
-def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def extract_all(
     mails: Iterable[Mail], needs: Needs, jobs: int = 1
 ) -> Iterator[tuple[list[Mail], Batch]]:
