@@ -17,5 +17,5 @@ def is_test_string(raw: bytes) -> bool:
     signs = _PIECES + _IN_BASE64 * (b"ase64" in start or b"ASE64" in start)
     if not any(sign in start for sign in signs):  # this spares other mail a second parsing
         return False
-    message = ParsedMessage(raw)
+    message = ParsedMessage(start, with_documents=False)  # or hard mail would cost twice
     return any(GTUBE in text for text in [message.text_of(message.subject), *message.content.texts])

@@ -18,8 +18,10 @@ _MOST_WRAPPERS = 2
 class ParsedMessage:
     """Never raises: what cannot be read is read as plain text, and noted."""
 
-    def __init__(self, raw: bytes) -> None:
+    def __init__(self, raw: bytes, with_documents: bool = True) -> None:
         self.budget = budget = Budget()
+        if not with_documents:
+            budget.take("files", budget.left("files"))
         if (size := budget.take("size", len(raw))) < len(raw):
             raw = raw[: size // 2] + b"\n" + raw[-size // 2 :]
         self._data = normalise(raw)
