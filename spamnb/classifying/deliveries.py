@@ -30,14 +30,16 @@ def stamped(
         history.mark_shared()
     with noting_failure(history):
         scored = classify_once(raw, path, Cutoffs(spam_cutoff, ham_cutoff))
-        result = decide(scored, raw, [path])
+        result = decide_and_log(scored, raw, [path])
     fields: dict[str, str | None] = {HEADER: result.header}
     if spam_flag:  # never "NO", which some programs take for spam
         fields["X-Spam-Flag"] = "YES" if result.verdict == SPAM else None
     return stamp(raw, fields), (result if result.reason == Reason.LEDGER_DAMAGED else scored).notes
 
 
-def decide(scored: Result, raw: bytes, models: list[str], with_proof: bool = False) -> Decision:
+def decide_and_log(
+    scored: Result, raw: bytes, models: list[str], with_proof: bool = False
+) -> Decision:
     """Decide by these models' ledgers, and record the outcome in the last one's history."""
     history, one = History(models[-1]), (scored, raw)
     result = decide_one(*one, models) if with_proof else decide_all([one], models)[0]

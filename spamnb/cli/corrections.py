@@ -39,14 +39,14 @@ _attached_option = click.option(
 @click.command()
 @common.paths_argument
 @click.option("--spam", is_flag=True, help="The mail is spam.")
-@click.option("--ham", is_flag=True, help="The mail is wanted.")
+@click.option("--ham", is_flag=True, help="The mail is good.")
 @click.option(
     "--class",
     "name",
     multiple=True,
     callback=only_once,
     metavar="NAME",
-    help="The mail belongs to this class.",
+    help="The mail is good, and of this class, such as receipts.",
 )
 @click.option("--queue", is_flag=True, help="Return at once, and learn in the background.")
 @click.option("--flush", is_flag=True, help="Only learn the messages that --queue left waiting.")

@@ -62,7 +62,7 @@ def status(as_json: bool, model: str | None) -> int:
 @click.option(
     "--text/--no-text",
     default=None,
-    help="Keep senders, subjects and clues from now on; or erase them, and keep no more.",
+    help="Store senders, subjects and clues from now on; or erase them, and store no more.",
 )
 @_account_option
 @common.json_option
@@ -136,7 +136,7 @@ def undo(
     as_json: bool,
     model: str | None,
 ) -> int:
-    """Put filed mail back, and take lessons back.
+    """Put filed mail back, and take back what was learned.
 
     Give the ids that `log` shows, or --since for everything from a time on. All the messages of one
     `learn` or `forget` are taken back together. Mail that is put back is not filed again.

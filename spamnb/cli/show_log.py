@@ -47,6 +47,10 @@ def set_text(model: str | None, wanted: bool) -> None:
     """Tell the model's history whether to keep text."""
     path = model_path(model)
     History(path).keep_text(wanted)
+    if not wanted:  # the words of a lesson go only once the model has it
+        from spamnb.teaching import writer
+
+        writer.catch_up(path)
     for account in state_paths(path):  # events may still wait in an account's file
         with sole_run(account), open_state(account) as state:
             state.commit()

@@ -83,6 +83,8 @@ _NOTES = {
     Topic.NEVER_RUN: "no run has ended yet; run `{sort}`",
     Topic.NO_SUCH_FOLDER: "accounts.toml names a folder {folder} that is missing or cannot be "
     "used; correct that name, or take it out",
+    Topic.RECIPE_IS_OUTDATED: "{folder} is no longer the unsure folder; if your delivery recipe "
+    "files mail there, print it again with `spamnb setup`",
     Topic.RETRYING: "{cause}; trying again in {seconds} s",
     Topic.SPAM_IN_INBOX: "the inbox holds {messages} that may be spam; "
     "move the spam to Junk{or_file}. `spamnb log --misplaced` lists them",

@@ -56,12 +56,14 @@ def reason_for(
 ) -> Reason | None:
     """Say which rule applies to a message. `data` is the message, with its lines ending in LF."""
     enclosed = re.compile(_ENCLOSED_ID).findall(data, header.body_start - 1)[:_MOST_IDS]
-    if _last(senders, _SENT_ID, *(each.decode("latin-1") for each in enclosed)) > NEVER:
-        return Reason.BOUNCE  # honest bounces often fail the checks
+    returned = _last(senders, _SENT_ID, *(each.decode("latin-1") for each in enclosed))
     answered = _last(senders, _SENT_ID, *_ids(header, b"in-reply-to", b"references"))
     if len(found := mailboxes_in(header, b"from")) != 1:
-        return Reason.REPLY if answered > NEVER else None
+        return Reason.BOUNCE if returned > NEVER else Reason.REPLY if answered > NEVER else None
     history = _History(senders, header, found[0], proof)
+    is_server = found[0].address.startswith(("mailer-daemon@", "postmaster@"))
+    if returned > NEVER and (is_server or returned >= history.junked):
+        return Reason.BOUNCE  # honest bounces often fail the checks
     is_own_address = _is_own_address(senders, header, found[0].address)
     is_sent = is_own_address and _last(senders, _SENT_ID, *_ids(header, b"message-id")) > NEVER
     if is_sent and proof() != Proof.FORGED:

@@ -18,7 +18,7 @@ def has_sign_in_code(raw: bytes) -> bool:
         return False
     # Most mail is too long by what comes before its HTML, which is slow to read.
     for part in dict.fromkeys([raw.partition(b"text/html")[0], raw]):
-        message = ParsedMessage(part)
+        message = ParsedMessage(part, with_documents=False)
         words = " ".join([message.text_of(message.subject), message.prose_and_links[0]]).split()
         if len(text := " ".join(words).lower()) > _LONGEST_TEXT:
             return False

@@ -68,11 +68,15 @@ class Entry(NamedTuple):
 
     @classmethod
     def parse(cls, line: bytes) -> "Entry | None":
-        """Read a line. None if it is empty, or was cut short by a full disk."""
+        """Read a line. None if it is empty, damaged, or was cut short by a full disk."""
         try:
-            return cls(**{"values": {}} | json.loads(line))
+            entry = cls(**{"values": {}} | json.loads(line))
+            bytes.fromhex("".join(entry.identities))
         except (TypeError, ValueError):
             return None
+        needed = {"verdict", "probability", "sender", "subject"}
+        is_whole = entry.account or entry.kind in (TAUGHT, UNDONE, FAILED)
+        return entry if is_whole or (entry.kind == FILTERED and needed <= {*entry.values}) else None
 
 
 class DayFile(NamedTuple):

@@ -48,7 +48,8 @@ CREATE TABLE recent.tokens (
 CREATE INDEX recent.tokens_by_time ON tokens (time, identity);
 CREATE TABLE recent.events (number INTEGER PRIMARY KEY, time REAL, event TEXT);
 CREATE INDEX recent.events_by_time ON events (time);
-CREATE TABLE recent.queue (number INTEGER PRIMARY KEY, raw BLOB)""",
+CREATE TABLE recent.queue (
+    number INTEGER PRIMARY KEY, identity BLOB, label TEXT, time REAL, raw BLOB)""",
 }
 
 
@@ -84,7 +85,7 @@ def cures(model: str) -> dict[str, str]:
     """Give the ledger's two files, each with what to do if it is damaged."""
     return {
         ledger_path(model): "restore a copy, or delete it and `allow` and `block` again",
-        ledger_path(model) + ".recent": "delete it; you can then no longer undo earlier lessons",
+        ledger_path(model) + ".recent": "delete it, which loses queued mail and what `undo` needs",
     }
 
 
@@ -101,9 +102,13 @@ def open_ledger(model: str, patience: float = PATIENCE_SECONDS) -> Iterator[Ledg
         raise CannotSave(f"cannot write {error.filename}: {reason(error)}; {cure}") from None
     with explained(files), closing(connect(path, patience)) as database:
         ledger = _prepared(database, model, recent)
-        for ending in _OLD_ENDINGS:  # which the tables now hold
+        old = [os.path.realpath(model) + ending for ending in _OLD_ENDINGS]
+        if old := list(filter(os.path.exists, old)):
+            with database:  # they may have been copied here since the ledger was made
+                _take_over(ledger.senders, os.path.realpath(model))
+        for each in old:
             with suppress(OSError):
-                os.unlink(os.path.realpath(model) + ending)
+                os.unlink(each)
         yield ledger
         ledger.commit()
 
@@ -172,12 +177,15 @@ def _without_waiting(path: str) -> sqlite3.Connection:
 
 def _prepared(database: sqlite3.Connection, model: str, recent: str) -> Ledger:
     database.execute("ATTACH ? AS recent", (os.fsencode(recent),))
-    for name in _TABLES:
+    for name in ("recent", "main"):  # making either writes to both, which fixes `auto_vacuum`
         database.execute(f"PRAGMA {name}.synchronous = EXTRA")  # a commit outlasts a power cut
         if (version := _version(database, name)) > VERSION:
             raise SpamnbError(f"{ledger_path(model)} is from a newer spamnb; upgrade")
         if not version:
             _create(database, name, model)
+            if name == "main":
+                with database:
+                    Recent(database).restore_queued_lessons()
     return Ledger(database)
 
 

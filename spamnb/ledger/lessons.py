@@ -130,9 +130,9 @@ class Lessons:
             self._run("UPDATE lessons SET label = ? WHERE number = ?", (label, row.number))
 
     def undo(self, row: Row, time: float) -> bool:
-        """Mark a row as undone. Say whether that changes anything, as no later row has its place.
+        """Mark a row as undone, and say whether it was the row that gave its message the label.
 
-        If so, a new row tells every model to go back to what it had before.
+        If it was, a new row tells every model to go back to what it had before.
         """
         decides = self.decides(row)
         self._run("UPDATE lessons SET undone = 1 WHERE number = ?", (row.number,))

@@ -70,7 +70,16 @@ class Recent:
 
     def enqueue(self, mails: Iterable[tuple[int, bytes]]) -> None:
         """Hold raw messages, each under the number of its lesson, until they are tokenized."""
-        self._run_each("REPLACE INTO queue VALUES (?, ?)", mails)
+        row = "SELECT number, identity, label, time, ?2 FROM lessons WHERE number = ?1"
+        self._run_each(f"REPLACE INTO queue {row}", mails)
+
+    def restore_queued_lessons(self) -> None:
+        """Give a new ledger the lessons of the mail that a deleted one has left in the queue."""
+        self._run(
+            """INSERT OR IGNORE INTO lessons
+                (number, identity, label, time, is_correction, account, reason, is_undo, undone)
+            SELECT number, identity, label, time, 1, '', '', 0, 0 FROM queue"""
+        )
 
     def queued(self) -> list[int]:
         return [number for (number,) in self._run("SELECT number FROM queue ORDER BY number")]

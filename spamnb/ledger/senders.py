@@ -66,6 +66,12 @@ class Senders:
         row = self._run("SELECT time FROM contacts WHERE key = ?", (key,)).fetchone()
         return float(row[0]) if row else NEVER
 
+    def later_than_all(self, now: float) -> float:
+        """Give a time for new contacts and lessons that follows even those of a fast clock."""
+        query = """SELECT max(time) FROM contacts
+            UNION SELECT max(time) FROM lessons WHERE sender NOT NULL"""
+        return max([now, *(float(time) + 0.001 for (time,) in self._run(query) if time)])
+
     def lessons_of(self, sender: bytes) -> list[SenderLesson]:
         """Give a sender's newest lessons first, without those that were undone or reversed."""
         query = f"""SELECT {IS_SPAM}, reason, time FROM lessons AS own

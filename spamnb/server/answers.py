@@ -97,7 +97,9 @@ class Answerer:
         history, (model, trouble, choice) = History(paths[-1]), self._model_for(request.user)
         with deliveries.noting_failure(history):
             scored = model.classify(message, self._cutoffs)
-            result = deliveries.decide(scored, message, paths, request.verb.startswith("REPORT"))
+            result = deliveries.decide_and_log(
+                scored, message, paths, request.verb.startswith("REPORT")
+            )
         if trouble:
             history.note_failure(FILTERING, trouble)
         score = points(result)

@@ -118,7 +118,7 @@ def recipe(
     folders = {f"{key};": each for key, each in {SPAM: junk, **beside(junk, classes)}.items()}
     if unsure := saved.unsure_folder(account, model):
         # The user may have given `sort` a path, or a part of an existing folder's name.
-        found = roles.matching(Maildirs(account).folders(), unsure) if inbox else []
+        found = roles.unsure_folders(Maildirs(account).folders(), unsure) if inbox else []
         new = per_user.dotted(unsure) if name.startswith(".") else unsure
         unsure = found[0].place if len(found) == 1 else new
         folders[_DOUBTFUL] = os.path.join(parent, unsure) + "/" * junk.endswith("/")

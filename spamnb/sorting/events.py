@@ -47,6 +47,7 @@ class Topic(StrEnum):
     LEFT_OUT = auto()
     NEVER_RUN = auto()
     NO_SUCH_FOLDER = auto()
+    RECIPE_IS_OUTDATED = auto()
     RETRYING = auto()
     SPAM_IN_INBOX = auto()
     STOPPED = auto()

@@ -32,10 +32,9 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
         found = account.folders()
         said = known.choices if (known := saved.saved_as(account.name)) else Choices()
         named = access._replace(junk=said.junk, roles=said.roles).choices
-        named[said.unsure or ""] = UNSURE
-        chosen = {
-            f: role for name, role in named.items() if name for f in roles.matching(found, name)
-        }
+        chosen = {f: role for name, role in named.items() for f in roles.matching(found, name)}
+        if said.unsure:
+            chosen |= dict.fromkeys(roles.unsure_folders(found, said.unsure), UNSURE)
         chosen |= {roles.find(found, name): role for name, role in access.choices.items()}
         role_of = roles.assign_roles(found, chosen, {})
         for folder, role in role_of.items():

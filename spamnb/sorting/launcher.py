@@ -111,7 +111,7 @@ class Launcher:
         elif not (named or unsure):
             return
         folders = self.account.folders()
-        if unsure and not roles.matching(folders, unsure):  # the run will make it
+        if unsure and not roles.unsure_folders(folders, unsure):  # the run will make it
             folders.append(Folder(unsure, ""))
         found = {name: roles.find(folders, name) for name in (*named, *filter(None, [unsure]))}
         choices = self._options.access.choices

@@ -85,7 +85,10 @@ class Lesson(NamedTuple):
     """Whether it is taught even against the model's verdict."""
     after_row: int | None = None
     before_row: int | None = None
-    """The user made the move after the first of these rows of the ledger, and had by the second."""
+    """The ledger's last row at the look before the move, and at the look that saw it.
+
+    A `learn` between the two may have come before the move or after it.
+    """
 
     @property
     def is_correction(self) -> bool:

@@ -41,15 +41,16 @@ class Sorter:
             if not self._is_first_round or all(map(is_backlog, waiting)):
                 unsure = self._judge(with_backlog=not waiting)
                 self._move(unsure)
-            if not waiting or self.look.interruption:
+            if not (waiting or self.look.is_outdated) or self.look.interruption:
                 break
             self._next_round()
         self._finish()
 
     def _look(self) -> None:
         """Step 1: list the folders, unless that has just been done, and download what is needed."""
-        if self._is_first_round or time.monotonic() - self.look.listed_at > ROUND_SECONDS:
+        if self.look.is_outdated or time.monotonic() - self.look.listed_at > ROUND_SECONDS:
             upgrade.hand_over(self._run.state, self._run.model)
+            review.notice_another_ledger(self._run)
             self.look.list_folders()
             self._run.model.catch_up()
             review.find_missing_lessons(self._run)
@@ -118,6 +119,7 @@ class Sorter:
     def _finish(self) -> None:
         """Note how the run ended, for `status`, and say what is left to say."""
         run, facts, interruption = self._run, self._run.state.facts, self.look.interruption
+        review.notice_another_ledger(run)
         review.find_missing_lessons(run)
         if run.requests.dry_run:
             facts.lacks_ham, facts.lacks_spam = run.model.lacking()
@@ -139,7 +141,7 @@ class Sorter:
         # By the earlier of two runs' times, so that one run under a wrong clock erases nothing.
         now = min(run.clock.wall, facts.last_run or run.clock.wall)
         run.state.messages.expire(now, doubts_before)
-        review.settle_doubted_mail(run)
+        review.retry_disputed_mail(run)
         run.state.commit()
         run.state.log.history.expire(run.clock.wall)
         facts.tidied = run.clock.wall

@@ -121,9 +121,12 @@ def teach(
         model = first or writer.load_or_start(path)
         if (first and os.path.exists(path)) or model.settings.needs != settings.needs:
             raise ModelChanged
-        unseen.apply_unseen(model, ledger, corpus)
+        unseen.apply_unseen(model, ledger, corpus)  # first, what other commands have left
         ledger.begin()
         corrected = ledger.lessons.corrected_since(began)
+        # A new ledger has only just got the model's corrections, which go before what is presumed.
+        known = (ledger.lessons.newest(row.identity) for row, _ in lessons if not row.is_correction)
+        corrected |= {row.identity for row in known if row and row.is_correction}
         rows = [
             row._replace(event=event and ledger.recent.add_event(event))
             for row, event in lessons
@@ -134,7 +137,8 @@ def teach(
         recent = {row.identity for row in rows if row.is_correction or row.event}
         places = [corpus.row_of(each) for each in recent if each in corpus]
         ledger.recent.add_tokens(stored_tokens.of_corpus(corpus, places, settings))
-        unseen.apply_unseen(model, ledger, corpus)
+        unseen.apply_unseen(model, ledger, corpus)  # then the corrections among the new rows
+        # Last come the presumed lessons, and those that the model lost with their tokens.
         newest = list(filter(None, map(ledger.lessons.newest, {*corpus.digests, *recent})))
         pairs = zip(newest, model.records_of([row.identity for row in newest]), strict=True)
         lacking = [row for row, record in pairs if row.label != (record.label if record else "")]

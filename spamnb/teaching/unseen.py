@@ -1,6 +1,6 @@
 """Apply to a model the rows of its ledger that it has not seen.
 
-A new lesson, an undoing, and a model that was just trained or copied back all take this one way.
+This is how a model gets a new lesson or an undoing, and how it catches up after `train`.
 """
 
 from collections import Counter, defaultdict
@@ -33,6 +33,7 @@ def apply_unseen(model: Model, ledger: Ledger, at_hand: Corpus | None = None) ->
     is_known = ledger.lessons.has(model.last_row)
     own = {} if is_known else {row.identity: row for row in corrections_in(model)}
     ledger.lessons.add_older(own.values())
+    ledger.commit()  # the caller's new rows too: a lesson is on disk before any model has it
     end, changes = ledger.lessons.end(), []  # a hook may add rows meanwhile
     if can_learn:
         _tokenize_queue(model, ledger)
@@ -63,7 +64,6 @@ def corrections_in(model: Model, others: Sequence[bytes] = ()) -> list[Row]:
 
 def _tokenize_queue(model: Model, ledger: Ledger) -> None:
     """Replace the queue's mail by its tokens. Hooks can write while a part is being read."""
-    ledger.commit()
     while queued := ledger.recent.first_queued():
         corpus = Corpus.read((Mail("", raw) for raw in queued.values()), [], model.settings.needs)
         rows = range(len(corpus))
@@ -83,7 +83,7 @@ def _each_message_once(rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _apply(model: Model, ledger: Ledger, rows: list[Row], at_hand: Corpus) -> list[Change]:
-    """Apply rows that are each of another message. What `sort` presumed, it teaches by itself."""
+    """Apply rows, at most one a message. Presumed ones are left to `sort`, which has the mail."""
     present = zip(rows, model.records_of([row.identity for row in rows]), strict=True)
     ledger.lessons.set_replaced(
         (row, record)

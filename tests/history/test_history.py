@@ -122,7 +122,7 @@ def test_a_wrong_clock_erases_nothing_and_its_files_expire(history, wrong):
 def test_a_flood_keeps_its_events_but_not_their_clues(model, history, monkeypatch):
     monkeypatch.setattr(record, "_ROOM_FOR_CLUES", 10)
     for _ in range(2):
-        history.add([Entry("filed", time.time(), {}, explanation={"clues": []})])
+        history.add([Entry("filed", time.time(), {}, account="1f2e", explanation={"clues": []})])
     assert [bool(each.explanation) for each in reading.entries(model)] == [True, False]
 
 

@@ -50,6 +50,14 @@ def test_a_hook_returns_while_the_model_is_locked_and_its_lesson_lands_later(mod
     assert spamnb.load().messages == {"ham": 31, "spam": 31}
 
 
+def test_queued_mail_outlasts_a_deleted_ledger(model, queue, cli):
+    queue.add([Mail("-", SPAM_MAIL, "spam")])
+    os.unlink(f"{model}.ledger")
+    queue.add([Mail("-", HAM_MAIL, "ham")])
+    assert cli("learn", "--flush").status == 0
+    assert spamnb.load().messages == {"ham": 31, "spam": 31}
+
+
 def test_a_hook_imports_nothing_heavy(model, queue):
     command = [sys.executable, "-X", "importtime", "-m", "spamnb", *HOOK, "--model", model]
     done = subprocess.run(command, input=SPAM_MAIL, capture_output=True, check=True)

@@ -71,3 +71,17 @@ def test_old_words_expire_with_only_deliveries(cli, tmp_path, monkeypatch, saved
     assert not has_words()
     cli("learn", "--flush")
     assert label_of(QUEUED) == "spam"
+
+
+def test_no_text_erases_the_words_of_stored_lessons(cli, tmp_path):
+    assert cli("log", "--no-text").status == 0
+    with read_ledger(str(tmp_path / "model.npz")) as ledger:
+        assert not any(ledger.recent.tokens_of(identity(raw), False) for raw in MESSAGES)
+    assert (list(tmp_path.glob("*.lessons")), label_of(QUEUED)) == ([], "spam")
+
+
+def test_lists_that_are_copied_in_later_are_added(cli, tmp_path):
+    cli("allow", "bob@friend.example")
+    (tmp_path / "model.npz.lists").write_text('{"late@friend.example": "allow"}')
+    cli("allow", "cy@friend.example")
+    assert "late@friend.example" in cli("allow").out

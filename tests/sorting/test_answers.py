@@ -156,7 +156,7 @@ def test_undone_mail_is_back_whole_and_left_alone(user, sort, cli, undo, settled
     assert (without_our_keyword(user.everything()), labels()) == before
     user.mark("INBOX", spam, SEEN)
     assert (sort(), sort("--settle", 0), user.where(spam)) == ([], [], ["INBOX"])
-    assert (logged(cli, "filed")[0]["undone"], status(cli)["rescued"]) == (True, 0)
+    assert (logged(cli, "filed")[0]["undone"], status(cli)["rescued"]) == (True, 1)
 
 
 def test_undoing_a_filing_forgets_it_if_it_has_settled(user, sort, cli, undo, settled_in):

@@ -10,7 +10,7 @@ from spamnb.classifying.deliveries import stamped
 from spamnb.decision.gtube import GTUBE
 from spamnb.sorting.steps import review
 from tests.sorting.conftest import kinds, label_of, lessons, only
-from tests.sorting.users import FLAGGED, SEEN, a_ham, a_spam, letter, variant
+from tests.sorting.users import DELETED, FLAGGED, SEEN, a_ham, a_spam, letter, variant
 from tests.support import UNSURE
 
 pytestmark = pytest.mark.usefixtures("settled_in")
@@ -117,6 +117,40 @@ def test_doubtful_mail_leaves_a_new_accounts_inbox_and_is_spam_if_deleted_unread
 
 
 @only("maildir")
+def test_only_mail_that_was_never_seen_read_is_spam_once_it_is_gone(user, sort, campaign):
+    at_once, marked, trashed = copies = campaign(3)
+    sort()
+    user.expunge("Unsure", at_once)
+    user.mark("Unsure", marked, SEEN, DELETED)
+    user.mark("Unsure", trashed, SEEN)
+    user.move(trashed, "Unsure", "Trash")
+    sort()
+    user.expunge("Unsure", marked)
+    user.expunge("Trash", trashed)
+    sort()
+    assert list(map(label_of, copies)) == ["spam", None, None]
+
+
+@only("maildir")
+@pytest.mark.parametrize("name", ["Trash/Unsure", "Work/Unsure"])
+def test_a_subfolder_is_not_taken_for_the_unsure_folder(user, sort, an_unsure, name):
+    user.rename("Unsure", name)
+    unsure = user.deliver(an_unsure())
+    sort()
+    assert user.where(unsure) == ["Unsure"]
+
+
+@only("maildir")
+def test_doubtful_mail_that_was_taken_out_before_sort_looked_stays(user, sort, an_unsure):
+    left, taken_out = (stamped(an_unsure())[0] for _ in range(2))
+    user.add("Unsure", left)
+    user.deliver(taken_out)
+    sort()
+    assert user.where(taken_out) == ["INBOX"]
+    assert "print it again" in str(sort("--unsure", "off"))
+
+
+@only("maildir")
 def test_a_deleted_unsure_folder_is_made_again_when_it_is_needed(user, sort, an_unsure):
     shutil.rmtree(user.path("Unsure"))
     sort()
@@ -146,7 +180,7 @@ def test_after_block_the_senders_unread_mail_is_filed_and_not_learned(user, sort
 @only("maildir")
 def test_the_test_string_is_filed_but_never_learned_by_itself(user, sort):
     new, found = user.deliver(a_ham() + GTUBE.encode()), a_spam() + GTUBE.encode()
-    user.add("Junk", found)
+    user.add("Junk", found, SEEN)
     sort()
     sort("--settle", 0)
     assert (user.where(new), label_of(new), label_of(found)) == (["Junk"], None, None)
@@ -162,6 +196,7 @@ def test_a_recipes_filing_is_explained_and_put_back(user, sort, cli):
     assert cli("status").out.count("arrived") == 1
     assert (cli("undo", delivery).status, user.where(filed)) == (0, ["INBOX"])
     assert (cli("log", delivery, "--json").json()["undone"], sort()) == (True, [])
+    assert cli("status", "--json").json()["accounts"][0]["rescued"] == 1
 
 
 @only("maildir")

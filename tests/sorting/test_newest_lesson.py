@@ -8,14 +8,15 @@ from resource import RLIMIT_FSIZE, setrlimit
 
 import pytest
 
-from spamnb.errors import CannotSave
+import spamnb
+from spamnb.errors import CannotSave, SpamnbError
 from spamnb.frozen.identity import identity
 from spamnb.model.model import Model
 from spamnb.sorting.state.file import read_state
 from tests.sorting.conftest import label_of, labels, lessons, only
 from tests.sorting.test_answers import logged, status
 from tests.sorting.test_mishaps import killed_at
-from tests.sorting.users import HAMS, SEEN, SPAMS, a_ham, a_spam
+from tests.sorting.users import HAMS, SEEN, SPAMS, a_ham, a_spam, letter
 from tests.support import HAM, SPAM, process
 
 pytestmark = only("maildir")
@@ -106,7 +107,8 @@ class Lessons:
             was, label = self.seen[raw], "spam" if folder == "Junk" else "ham"
             is_lesson = folder != was and (was, folder) != ("Archive", "INBOX")
             # Beside a `learn` or `forget`, a move counts only if it agrees, or rescues good mail.
-            if is_lesson and (raw not in self.called or self.newest[raw] in ("spam", label)):
+            wins = self.newest[raw] in ("spam", label) or was == "Junk"
+            if is_lesson and (raw not in self.called or wins):
                 own = [each for each in events if each["sender"] == f"s{number}@example.net"]
                 assert self.is_replaced or len(own) == (label != self.newest[raw])
                 self._teach(raw, label, own and own[0])
@@ -163,6 +165,54 @@ def test_where_the_order_is_unknown_good_mail_wins_and_the_log_says_so(
     user.move(raw, *move)
     sort()
     assert (label_of(raw), "good mail wins" in cli("log").out) == ("ham", True)
+
+
+def test_a_rescue_wins_over_a_forget_beside_it(user, sort, cli, settled_in):
+    cli("forget", stdin=SPAMS[0])
+    user.move(SPAMS[0], "Junk", "INBOX")
+    sort()
+    assert (label_of(SPAMS[0]), "good mail wins" in cli("log").out) == ("ham", True)
+
+
+def test_a_lesson_that_is_undone_after_a_kill_stays_undone(user, sort, cli, settled_in):
+    def stop(*_):
+        raise SpamnbError("stopped after the model was saved")
+
+    user.move(HAMS[0], "Archive", "Junk")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("spamnb.sorting.steps.teach._record", stop)
+        cli("sort", user.root)
+    assert cli("undo", logged(cli, "learned")[0]["id"]).status == 0
+    sort()
+    assert label_of(HAMS[0]) == "ham"
+
+
+def test_a_new_ledger_gets_the_accounts_lessons_and_contacts_again(user, sort, cli, settled_in):
+    model = os.environ["SPAMNB_MODEL"]
+    user.add("Sent", letter("ann@example.net"), SEEN)
+    cli("forget", stdin=HAMS[0])
+    sort()
+    before = labels()
+    os.unlink(model + ".ledger")
+    sort()
+    os.unlink(model)  # so that only the new ledger has them
+    sort()
+    from_ann = spamnb.load().classify(a_ham(sender="ann@example.net"))
+    assert (labels(), from_ann.reason) == (before, "written_to")
+
+
+def test_a_letter_outlasts_junkings_from_a_clock_that_was_ahead(user, sort, settled_in, days_pass):
+    hers = [user.deliver(a_ham(sender="ann@example.net"), SEEN) for _ in range(2)]
+    sort()
+    days_pass(365)
+    for raw in hers:
+        user.move(raw, "INBOX", "Junk")
+    sort()
+    days_pass(-365)
+    user.add("Sent", letter("ann@example.net"), SEEN)
+    reply = user.deliver(a_ham(sender="ann@example.net"))
+    sort()
+    assert user.where(reply) == ["INBOX"]
 
 
 def test_a_move_outlasts_a_lesson_from_a_clock_that_was_ahead(user, sort, cli, settled_in):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spamnb.ledger.lessons import Row
 from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
-from spamnb.sorting.message import Lesson, Reason
+from spamnb.sorting.message import RESCUES, Lesson, Reason
 
 
 class Opinion(NamedTuple):
@@ -33,8 +33,11 @@ def rival_of(lesson: Lesson, rows: Sequence[Row], account: str) -> Row | None:
 
 
 def is_order_unknown(lesson: Lesson, rival: Row) -> bool:
-    """Say whether a move and a `learn` disagree on spam, and both came between two runs."""
-    disagree = rival.label != FORGET and (rival.label == SPAM) != (lesson.label == SPAM)
+    """Say whether a move and a `learn` or `forget` disagree, and both came between two runs."""
+    if rival.label == FORGET:
+        disagree = lesson.reason in RESCUES
+    else:
+        disagree = (rival.label == SPAM) != (lesson.label == SPAM)
     return disagree and rival.number <= (lesson.before_row or 0)
 
 
@@ -43,6 +46,14 @@ def yields_to(lesson: Lesson, rival: Row) -> bool:
     if is_order_unknown(lesson, rival):
         return lesson.label == SPAM
     return lesson.label != rival.label
+
+
+def was_undone(lesson: Lesson, rows: Sequence[Row], account: str) -> bool:
+    """Say whether a run that was cut short taught this lesson, and the user then took it back."""
+    own = (row for row in rows if (row.account, row.reason) == (account, lesson.reason))
+    return bool(lesson.before_row) and any(
+        row.undone and row.number > (lesson.before_row or 0) for row in own
+    )
 
 
 def is_disputed(lesson: Lesson, opinion: Opinion) -> bool:

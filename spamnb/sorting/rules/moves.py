@@ -127,14 +127,15 @@ def first_sight(message: Message, header: Header, context: Circumstances) -> Mes
     """Decide what becomes of a message that has just been downloaded for the first time."""
     if traces.is_placeholder(header):
         return replace(message, stage=Stage.DONE)
-    if message.backlog:
-        return _in_backlog(message, header, context)
     place, is_read = message.place, bool(message.flags & SEEN)
     stamp, is_recent = traces.stamp_of(header), context.clock.is_new(message.arrived)
-    if is_recent and (stamp or place.role == INBOX):  # what a recipe filed counts in `status` too
+    is_new_in_inbox = place.role == INBOX and not message.backlog
+    if is_recent and (stamp or is_new_in_inbox):  # what a recipe filed counts in `status` too
         by_recipe = place.role in (JUNK, UNSURE) and stamp == place.label.encode()
         filed_as = place.label if by_recipe else None
         message = replace(message, counted_at=context.clock.wall, filed_as=filed_as)
+    if message.backlog:
+        return _in_backlog(message, header, context)
     if place.role == JUNK:
         by_user = is_read and not traces.filtered_as_spam(header)
         is_needed = context.lacks_spam and stamp != SPAM.encode()
@@ -160,14 +161,15 @@ def _in_backlog(message: Message, header: Header, context: Circumstances) -> Mes
     if place.role == JUNK:
         is_recent = message.arrived > context.clock.wall - context.settle_days * DAY
         stamped = is_recent and traces.stamp_of(header) == SPAM.encode()
-        doubtful = context.met_trained_model or stamped or (context.protected and not flags & SEEN)
+        is_protected = context.protected and not flags & SEEN
+        needs_verdict = context.met_trained_model or stamped or is_protected
     else:
-        doubtful = (
+        needs_verdict = (
             context.met_trained_model
             and place.role == INBOX
             and not lesson_from_flags(place, flags)
         )
-    if label and not doubtful:
+    if label and not needs_verdict:
         return message.with_lesson(Lesson(label, Reason.FOUND))
     return replace(message, stage=Stage.NEW) if place.role in (INBOX, JUNK) else message.resting()
 
@@ -262,7 +264,7 @@ def _out_of_sight(message: Message, seen: Sighting | None) -> Message:
 
 def _is_deleted_unread_from_unsure(message: Message, seen: Sighting | None) -> bool:
     """What was read first may have been wanted, like a sign-in code."""
-    is_deleted = not seen or (seen.place.role == TRASH and not seen.flags & SEEN)
+    is_deleted = (not seen or seen.place.role == TRASH) and not message.flags & SEEN
     was_waiting = message.place.role == UNSURE and message.stage in (Stage.UNREAD, Stage.NEW)
     return is_deleted and was_waiting and message.change == CopyChange.ORDINARY
 

@@ -8,6 +8,7 @@ from spamnb.errors import SpamnbError
 from spamnb.frozen.identity import digest
 from spamnb.score.verdict import SPAM, UNSURE
 from spamnb.sorting.accounts.account import Folder
+from spamnb.sorting.settings.options import USUAL_UNSURE
 from spamnb.stores import folders as names
 from spamnb.stores.folders import ALL, DRAFTS, HAM, INBOX, JUNK, SENT, TRASH, VIEW
 
@@ -78,6 +79,21 @@ def matching(folders: Collection[Folder], name: str) -> list[Folder]:
     loosely = "/" + wanted.casefold().replace(".", "/").lstrip("/")
     return [one for one in folders if wanted in (one.name, one.place)] or [
         one for one in folders if f"/{one.name}".casefold().replace(".", "/").endswith(loosely)
+    ]
+
+
+def unsure_folders(folders: Collection[Folder], name: str) -> list[Folder]:
+    """Give the folders that may be the unsure one.
+
+    A subfolder is not, if it only happens to have the usual name, or has been moved to Trash.
+    """
+    role_of = assign_roles(folders, {}, {})
+    return [
+        one
+        for one in matching(folders, name)
+        if name in (one.name, one.place)
+        or "/" not in one.name.removeprefix("INBOX/")
+        or (name != USUAL_UNSURE and role_of[one] != TRASH)
     ]
 
 

@@ -47,6 +47,10 @@ def stamped_spam_on_delivery(header: Header) -> bool:
     return next(names, b"") == _OURS and stamp_of(header) == b"spam"
 
 
+def stamped_doubtful(header: Header) -> bool:
+    return b"; doubtful=yes" in header.get(_OURS)
+
+
 def blocked_on_delivery(header: Header) -> bool:
     """Say whether the list of blocked senders gave our own filter its verdict."""
     return header.get(_OURS).rstrip().endswith(b"; list=block")

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from spamnb.errors import SpamnbError, reason
 from spamnb.ledger import database as files
@@ -68,6 +69,8 @@ class Facts:
     """The version of the model's file that was last found to have all the account's lessons."""
     ledger_row: int | None = None
     """The ledger's last row before the last whole look. Any move seen later came after it."""
+    ledger_end: list[Any] = field(default_factory=list)
+    """The `Position` of a row that the ledger had. One that lacks it is new, or from a backup."""
     block_list: str = ""
     """A digest of the block list, as it was when the unread mail was last compared with it."""
     has_old_labels: bool = False

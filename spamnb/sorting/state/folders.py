@@ -138,6 +138,12 @@ class Copies:
             "WHERE left_out AND message IS NULL"
         )
 
+    def read_sent_again(self) -> None:
+        self._run(
+            """UPDATE copies SET summarised = 0, message = NULL, backlog = 1
+            WHERE NOT left_out AND folder IN (SELECT id FROM folders WHERE role = 'sent')"""
+        )
+
     def unrecognised(self) -> list[Unrecognised]:
         """Give the copies whose headers are to be read: oldest first, and any that failed last."""
         rows = self._run(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from spamnb.history.reading import Tally
 from spamnb.ledger.database import stored_values
-from spamnb.sorting.accounts.account import FLAGGED, SEEN
+from spamnb.sorting.accounts.account import FLAGGED, MOVED_BY_SORT, SEEN
 from spamnb.sorting.message import CopyChange, Lesson, Message, Place, Reason, Stage
 from spamnb.sorting.rules.clock import DAY
 from spamnb.sorting.rules.thresholds import GUESSES_KEPT, Guessed
@@ -155,6 +155,11 @@ class Messages:
         query = "SELECT 1 FROM messages WHERE (from_key, from_folder) = (?, ?) AND filed_as NOTNULL"
         return any(self._run(query, (key, folder)).fetchone() for key in keys)
 
+    def recipe_files_doubtful(self) -> bool:
+        """Say whether it was a delivery recipe that last filed mail in the unsure folder."""
+        query = "SELECT flags FROM messages WHERE filed_as = 'unsure' ORDER BY id DESC LIMIT 1"
+        return any(not flags & MOVED_BY_SORT for (flags,) in self._run(query))
+
     def guesses(self, name: str) -> list[Guessed]:
         """Give the newest guesses of a class whose truth is known.
 
@@ -176,8 +181,9 @@ class Messages:
 
     def tally(self, since: float, name: str | None = None) -> Tally:
         """Count what became of the new mail since a time; or only of that filed as one class."""
+        now_is = f"coalesce({_LABEL}, CASE role WHEN 'inbox' THEN 'ham' END)"  # also if undone
         query = f"""SELECT count(*), total(filed_as != 'unsure'),
-                total(filed_as != 'unsure' AND {_LABEL} NOT IN (filed_as, 'spam')),
+                total(filed_as != 'unsure' AND {now_is} NOT IN (filed_as, 'spam')),
                 total(coalesce(filed_as, '') NOT IN ('spam', 'unsure') AND {_IS_SPAM_BY_HAND}),
                 total(filed_as = 'unsure')
             FROM messages WHERE counted_at >= ?1 AND (?2 IS NULL OR filed_as = ?2)"""

@@ -35,6 +35,8 @@ class Run:
     requests: Requests
     show: Report
     clock: Clock = field(default_factory=lambda: Clock.starting(time.time()))
+    contact_time: float = 0
+    """The time that the ledger is given for what the user has done since the last look."""
     mail: dict[int, bytes] = field(default_factory=dict)
     """The messages that have been downloaded and are still needed, by id."""
     folder_of: dict[int, str] = field(default_factory=dict)
@@ -53,6 +55,7 @@ class Run:
         """Set the clock for another look at the account."""
         if last := self.state.facts.clock:
             self.clock = last.advanced(time.time(), self.options.settle_days)
+        self.contact_time = self.ledger.senders.later_than_all(self.clock.wall)
 
     def sighting(self, message: Message) -> moves.Sighting | None:
         """Say where a message lies now."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spamnb.decision.digests import is_digest
 from spamnb.mail.dates import arrival
 from spamnb.mail.headers import Header, header_of
-from spamnb.score.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.events import Event, EventKind
 from spamnb.sorting.message import CopyChange, Lesson, Message, Reason, Stage
@@ -151,6 +151,8 @@ def note_held_rescues(run: Run) -> None:
 def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.Sighting | None]:
     """Give a message and where it lies, so that a move which was cut short is not the user's."""
     copies = run.state.copies.of_message(message.id)
+    if message.place.role == UNSURE and any(copy.flags & SEEN for copy in copies):
+        message = replace(message, flags=message.flags | SEEN)  # even if that copy is deleted
     if message.stage != Stage.MOVING:
         return message, moves.sighting(moves.without_stale_junk(message, copies))
     if not (source := message.source_among(copies)):

@@ -94,8 +94,11 @@ def _what_the_user_did(run: Run, message: Message, label: str | None) -> Finding
         return None
     if message.flags & MOVED_BY_SORT:
         return Finding.PUT_BACK
-    is_stamped = traces.stamped_spam_on_delivery(header_of(run.mail[message.id]))
-    return Finding.STAMPED if is_stamped else None
+    header = header_of(run.mail[message.id])
+    if traces.stamped_spam_on_delivery(header):
+        return Finding.STAMPED
+    was_in_unsure = traces.stamped_doubtful(header) and run.state.messages.recipe_files_doubtful()
+    return Finding.PUT_BACK if was_in_unsure and not message.verdict else None
 
 
 def _carry_out(run: Run, message: Message, grounds: Grounds, outcome: Outcome | None) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from spamnb.errors import SpamnbError
+from spamnb.history.deliveries import recent_deliveries
 from spamnb.ledger.senders import key_of
 from spamnb.sorting import events
 from spamnb.sorting.accounts.account import Folder
@@ -70,7 +71,7 @@ class Layout:
         self._apply(given, is_saved=False)
         facts.predates_unsure &= not (requests.unsure or facts.unsure)
         if facts.unsure is None:  # a folder of that name may be meant for something else
-            usual = [self.records[each] for each in roles.matching(self.records, USUAL_UNSURE)]
+            usual = [self.records[f] for f in roles.unsure_folders(self.records, USUAL_UNSURE)]
             is_free = len(usual) < 2 and not any(each.chosen or each.files_as for each in usual)
             facts.unsure = USUAL_UNSURE if is_free else ""
         self._choose_unsure_folder()
@@ -107,7 +108,7 @@ class Layout:
 
     def _unsure_folders(self) -> list[Folder]:
         name = self._state.facts.unsure
-        return roles.matching(self.records, name) if name else []
+        return roles.unsure_folders(self.records, name) if name else []
 
     @property
     def lacks_unsure_folder(self) -> bool:
@@ -119,10 +120,16 @@ class Layout:
         for folder, record in self.records.items():
             if record.chosen == UNSURE and folder not in wanted:
                 self._choose(folder, VIEW)
+                self._warn_of_recipe(record)
+        name = wanted[0].name if len(wanted) == 1 else self._state.facts.unsure or ""
         is_new = wanted and self.records[wanted[0]].chosen != UNSURE
-        if is_new and (found := self._find_saved(self._state.facts.unsure or "", to_file_in=True)):
+        if is_new and (found := self._find_saved(name, to_file_in=True)):
             self._choose(found, UNSURE)
         self._assign_roles()
+
+    def _warn_of_recipe(self, former_unsure: FolderRecord) -> None:
+        if recent_deliveries(self._run.model.path):
+            self._run.report(events.note(Topic.RECIPE_IS_OUTDATED, folder=former_unsure.name))
 
     def add(self, folder: Folder) -> None:
         """Take in the unsure folder, which has just been made."""
@@ -212,7 +219,9 @@ class Layout:
         if old.chosen and new.role == old.chosen:
             new.chosen = old.chosen
             facts.junk = new.digest.hex() if facts.junk == old.digest.hex() else facts.junk
-            facts.unsure = new.name if old.chosen == UNSURE else facts.unsure
+            if old.chosen == UNSURE:
+                facts.unsure = new.name
+                self._warn_of_recipe(old)
         if old.id not in self.folders:
             self._state.folders.save(replace(old, role="", version="", chosen="", files_as=""))
 

@@ -44,6 +44,8 @@ class Look:
         self.failed: dict[Copy, str] = {}
         self.left_out = 0
         """How much old mail is left for later runs."""
+        self.is_outdated = True
+        """Whether the folders must be listed before the run may go on, or end."""
         self.listed_at = 0.0
         self.ledger_row = 0
         """The ledger's last row just before that."""
@@ -54,6 +56,7 @@ class Look:
         """Bring the remembered folders and copies up to date."""
         facts, is_new_run = self._state.facts, not self.listed_at
         self.listed_at, (self.ledger_row, _) = time.monotonic(), self.run.ledger.lessons.end()
+        self.is_outdated = False
         if is_first := facts.clock is None:
             facts.met_trained_model = not any(self.run.model.lacking())
         self.run.advance_clock()
@@ -218,8 +221,8 @@ class Look:
         was_received = message.stage != Stage.LISTED and message.place.role in (INBOX, JUNK, HAM)
         if new.copy.place.role == SENT and not (new.message or was_received):
             is_new = new.change == CopyChange.ORDINARY and not new.backlog
-            sent = clock.wall if is_new else min(summary.arrived, arrival(header), clock.wall)
-            self._sent.append((header, sent))
+            dated = min(summary.arrived, arrival(header), clock.wall)
+            self._sent.append((header, self.run.contact_time if is_new else dated))
         messages.add_fingerprint(message.id, fingerprint)
         self._state.copies.recognise(new.copy, message.id)
 

@@ -1,6 +1,5 @@
 """Step 5: make the moves that are written down, by this run or by one that was cut short."""
 
-import math
 from dataclasses import replace
 
 from spamnb.errors import SpamnbError, reason
@@ -52,10 +51,10 @@ class Mover:
         twins = [
             c for c in copies if c.folder == source.folder and c != source and not c.flags & DELETED
         ]
+        is_dry = self._run.requests.dry_run
         for copy in (*twins, source):
             address = Copy(layout.folders[copy.folder], copy.key)
             try:
-                is_dry = self._run.requests.dry_run
                 is_moved = is_dry or self._account.move(address, target, copied and not twins)
             except SpamnbError as error:
                 if isinstance(error, TryLater) and not isinstance(error, ServerBusy):
@@ -66,9 +65,11 @@ class Mover:
             self._state.copies.remove_moved(copy)
         if is_moved:
             self._run.finish_move(replace(message, since=self._run.clock.now), target.name)
+            # Only a copy that has been listed can be missed, if the user deletes it unread.
+            self._look.is_outdated |= message.destination == UNSURE and not is_dry
         else:  # gone within seconds, so a program moved it, and that teaches nothing
             self._state.messages.save(replace(message.resting(), change=CopyChange.RESTORED))
-            self._look.listed_at = -math.inf
+            self._look.is_outdated = True
 
     def _target(self, label: str) -> Folder | None:
         """Find the folder for a class. If Junk or the unsure folder is missing, make it."""

@@ -7,9 +7,10 @@ from spamnb.ledger.senders import BLOCK, key_of
 from spamnb.mail.headers import header_of
 from spamnb.model.lessons import FORGET
 from spamnb.model.location import file_version
-from spamnb.score.verdict import HAM, SPAM
+from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.accounts.account import Summary
 from spamnb.sorting.message import Lesson, Reason, Stage
+from spamnb.sorting.rules.roles import TEACHING
 from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.look import Look
 from spamnb.sorting.steps.teach import Plan
@@ -19,6 +20,21 @@ _MOST_RECONSIDERED = 500
 _MATURE_SPAM_LESSONS = 200
 """A model with so much spam would itself have refused to take spam in the inbox for ham."""
 _GUESSES_FOR_A_NEW_CLASS = 2_000
+
+
+def notice_another_ledger(run: Run) -> None:
+    """If the ledger has been deleted or replaced, tell it again what the account shows."""
+    facts, lessons = run.state.facts, run.ledger.lessons
+    if any(facts.ledger_end) and not lessons.has(tuple(facts.ledger_end)):
+        facts.ledger_row = None
+        run.state.copies.read_sent_again()
+        for message in run.state.messages.at(Stage.DONE):
+            was_taught = message.reason not in (None, Reason.DIGEST) and not message.seems_misplaced
+            has_a_class = message.place.role in TEACHING and message.place.role != UNSURE
+            if was_taught and has_a_class and not lessons.newest(message.identity):
+                lesson = Lesson(message.place.label, Reason.FOUND)
+                run.state.messages.save(message.with_lesson(lesson))
+    facts.ledger_end = list(lessons.end())
 
 
 def find_missing_lessons(run: Run) -> None:
@@ -104,7 +120,7 @@ def reconsider(run: Run) -> None:
             run.state.messages.save(replace(message, stage=Stage.DONE, lesson=None))
 
 
-def settle_doubted_mail(run: Run) -> None:
+def retry_disputed_mail(run: Run) -> None:
     """Try again to learn the mail whose place the model disagreed with. It may know more now."""
     for message in run.state.messages.misplaced():
         if message.stage == Stage.DONE and message.reason == Reason.SETTLED and not message.label:

@@ -94,7 +94,7 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
             named = roles.class_named_like(run.folder_of[message.id], unfiled_classes)
             lesson = lesson._replace(label=named or HAM)
         label = lessons.label_to_keep(lesson, opinion, unfiled_classes)
-        if not opinion.known and raw is not None and _never_teaches(raw, lesson):
+        if not opinion.known and raw is not None and _never_teaches(raw):
             label = None
         plan = Plan(message, lesson, opinion, in_model[identity], label)
         plans.append(plan := _completed(run, plan, newest, result and result.probability))
@@ -103,9 +103,8 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
     return plans
 
 
-def _never_teaches(raw: bytes, lesson: Lesson) -> bool:
-    is_test = not lesson.is_correction and is_test_string(raw)
-    return is_test or not raw or traces.is_placeholder(header_of(raw))
+def _never_teaches(raw: bytes) -> bool:
+    return not raw or is_test_string(raw) or traces.is_placeholder(header_of(raw))
 
 
 def _completed(run: Run, plan: Plan, newest: Row | None, probability: float | None) -> Plan:
@@ -114,9 +113,10 @@ def _completed(run: Run, plan: Plan, newest: Row | None, probability: float | No
     rows = run.ledger.lessons.of_message(message.identity or b"") if lesson.is_correction else []
     rival = lessons.rival_of(lesson, rows, account)
     is_tie = bool(rival and lessons.is_order_unknown(lesson, rival))
-    if rival and lessons.yields_to(lesson, rival):
+    if (rival and lessons.yields_to(lesson, rival)) or lessons.was_undone(lesson, rows, account):
         values = {"verdict": HAM, "probability": None, "reason": Reason.GOOD_MAIL_WINS}
         event = run.event_about(message.id, EventKind.MISPLACED, **values) if is_tie else None
+        # The move teaches nothing, so the message is dealt with as if it had merely lain there.
         return plan._replace(lesson=Lesson(FORGET, Reason.FOUND), label=opinion.known, event=event)
     label = plan.label or FORGET
     is_news = label != (newest.label if newest else FORGET) or plan.label != opinion.known
@@ -132,7 +132,7 @@ def _row(run: Run, plan: Plan) -> Row:
     message, lesson, label = plan.message, plan.lesson, plan.label or FORGET
     is_correction = lesson.is_correction or plan.opinion.is_corrected
     # The sender's history goes by when the user dealt with the mail, which was long ago if old.
-    time = run.clock.wall if is_correction else min(message.arrived, run.clock.wall)
+    time = run.contact_time if is_correction else min(message.arrived, run.clock.wall)
     is_read_junk = lesson.reason == Reason.FOUND and label == SPAM and message.flags & SEEN
     reason = Reason.FOUND_JUNKED if is_read_junk else lesson.reason
     if lesson.reason in RESCUES and not lesson.certain:
