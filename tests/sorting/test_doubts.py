@@ -151,6 +151,17 @@ def test_doubtful_mail_that_was_taken_out_before_sort_looked_stays(user, sort, a
 
 
 @only("maildir")
+@pytest.mark.parametrize(("folder", "label"), [("Unsure", None), ("off", "ham")])
+def test_doubtful_mail_that_was_read_in_time_settles_only_without_the_folder(
+    user, sort, an_unsure, folder, label
+):
+    read = user.deliver(an_unsure(), SEEN)
+    sort("--unsure", folder)
+    sort("--settle", 0)
+    assert (user.where(read), label_of(read)) == (["INBOX"], label)
+
+
+@only("maildir")
 def test_a_deleted_unsure_folder_is_made_again_when_it_is_needed(user, sort, an_unsure):
     shutil.rmtree(user.path("Unsure"))
     sort()

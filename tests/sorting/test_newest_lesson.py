@@ -198,7 +198,7 @@ def test_a_new_ledger_gets_the_accounts_lessons_and_contacts_again(user, sort, c
     os.unlink(model)  # so that only the new ledger has them
     sort()
     from_ann = spamnb.load().classify(a_ham(sender="ann@example.net"))
-    assert (labels(), from_ann.reason) == (before, "written_to")
+    assert (labels(), from_ann.reason) == (before, "known_but_unproven")
 
 
 def test_a_letter_outlasts_junkings_from_a_clock_that_was_ahead(user, sort, settled_in, days_pass):
