@@ -129,6 +129,11 @@ def _carry_out(run: Run, message: Message, grounds: Grounds, outcome: Outcome | 
         run.report(run.explained(run.event_about(message.id, kind, **values)))
     message = replace(message.resting(), seems_misplaced=kind == EventKind.MISPLACED)
     is_allowed = rule in verdicts.ALLOWING and kind in (EventKind.KEPT, EventKind.MISPLACED)
-    if (by_rule or is_allowed) and (kind or message.place.role == JUNK):  # that must not settle
+    # Doubtful mail that was too late to file must teach no more than it would have in Unsure.
+    is_unfiled = (
+        grounds.decision.doubtful and grounds.has_unsure_folder and not grounds.may_be_moved
+    )
+    is_overruled = (by_rule or is_allowed) and (kind or message.place.role == JUNK)
+    if is_overruled or (is_unfiled and message.place.role == INBOX):  # that must not settle
         message = replace(message, stage=Stage.DONE)
     run.state.messages.save(message)

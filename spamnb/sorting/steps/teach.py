@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamnb.decision.decide import decide
 from spamnb.decision.gtube import is_test_string
-from spamnb.decision.reasons import ALWAYS_HAM
 from spamnb.errors import CannotSave
 from spamnb.ledger.lessons import Row
 from spamnb.ledger.recent import LessonEvent
@@ -88,11 +86,8 @@ def _plans(run: Run, due: Sequence[Message]) -> list[Plan]:
         if result and raw:
             # The care for unfamiliar mail keeps it out of Junk, but must not make spam into ham.
             is_spam = result.probability > model.loaded.cutoffs[0] and not result.too_young
-            decision = decide(result, raw, [run.ledger.senders])
-            # Nor must reading doubtful mail before it was filed. In Unsure that teaches nothing.
-            is_spam |= decision.doubtful and bool(run.state.facts.unsure)
             verdict = SPAM if is_spam else result.verdict
-            opinion = opinion._replace(verdict=verdict, protected=decision.reason in ALWAYS_HAM)
+            opinion = opinion._replace(verdict=verdict, protected=run.is_protected(raw))
         if guesses and message in guesses:
             opinion = opinion._replace(guess=guesses[message].name)
         if lesson.label == HAM and opinion.known in (None, SPAM) and unfiled_classes:
