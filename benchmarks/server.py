@@ -1,4 +1,4 @@
-"""`spamnb serve`: large mail, 200 users, and many clients while the model changes."""
+"""`spamnb serve`: large mail, 200 users, the milter, and many clients while the model changes."""
 
 import shutil
 import threading
@@ -18,8 +18,9 @@ from spamnb.mail.stamp import without_fields
 from spamnb.model.atomic import writers_lock
 from spamnb.model.model import Model
 from spamnb.score.verdict import Cutoffs
+from tests.server import milter_client
 
-CLIENTS, REQUESTS, USERS = 50, 6_000, 200
+CLIENTS, REQUESTS, USERS, TURNS = 50, 6_000, 200, 5
 OUR_FIELDS = ("X-Spamnb", "X-Spam-Flag", "X-Spam-Status", "X-Spam-Score", "X-Spam-Level")
 
 
@@ -80,6 +81,38 @@ def load_run(address: Path, model: Path, server: int) -> None:
     print_table(
         f"{CLIENTS} clients, {REQUESTS:,} messages", list(figures), [list(figures.values())]
     )
+
+
+def milter_beside_spamd(address: Path, milter: Path) -> None:
+    """Send the same mail by each protocol in turns, with a new connection for each message."""
+    mails = [one.mail.raw for one in load("spamassassin")[::3]]
+    conversations = [milter_client.connection() + milter_client.message(raw) for raw in mails]
+
+    def by_spamd(number: int) -> bool:
+        return b"X-Spamnb: " in ask(address, "PROCESS", mails[number])
+
+    def by_milter(number: int) -> bool:
+        with milter_client.Client(milter) as client:
+            return "X-Spamnb" in client.send(conversations[number])[0]
+
+    seconds, lost = {by_spamd: 0.0, by_milter: 0.0}, {by_spamd: 0, by_milter: 0}
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        for start in range(TURNS):
+            for send in seconds:
+                started = time.perf_counter()
+                lost[send] += list(pool.map(send, range(start, len(mails), TURNS))).count(False)
+                seconds[send] += time.perf_counter() - started
+    rows = [
+        [
+            name,
+            f"{len(mails) / seconds[send]:.0f}",
+            f"{seconds[by_spamd] / seconds[send]:.2f}",
+            lost[send],
+        ]
+        for name, send in {"spamd": by_spamd, "Milter": by_milter}.items()
+    ]
+    title = f"{CLIENTS} clients, {len(mails):,} messages by each protocol"
+    print_table(title, ["Protocol", "Messages a second", "Ratio", "Lost"], rows)
 
 
 def large_mail(address: Path, model: Path, server: int, large: bytes, clients: int) -> list[object]:
@@ -144,6 +177,8 @@ def main() -> None:
         heading = ["Load", "Peak MB", "Wrong", "Small mail, median ms", "Small mail, worst ms"]
         print_table("Large messages of punctuation at once", heading, rows)
         many_users(Path(folder), model)
+        with serving(address, model, "--milter", f"{folder}/milter"):
+            milter_beside_spamd(address, Path(folder, "milter"))
         with serving(address, model) as server:
             load_run(address, model, server)
 
