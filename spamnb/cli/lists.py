@@ -110,9 +110,8 @@ def _argument(typed: str, field: str, remove: bool) -> list[tuple[str, str]]:
             found += [(who, field if bare == text else TO) for who in _entries(bare, remove)]
         except SpamnbError as error:
             faults.append(f"in {typed}, {error}")
-    if (not found and os.path.getsize(typed)) or (
-        faults and is_plain
-    ):  # it may be another kind of file altogether
+    # Either way it may be another kind of file altogether.
+    if (not found and os.path.getsize(typed)) or (faults and is_plain):
         nothing = f"{typed} holds no address; give a vCard, a CSV, or an entry on each line"
         raise SpamnbError(faults[0] if faults else nothing)
     warn_of_each([f"skipped: {fault}" for fault in faults], "entries were skipped")

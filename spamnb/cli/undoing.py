@@ -11,7 +11,6 @@ from spamnb.history.reading import LESSONS
 from spamnb.history.record import FILTERED, QUEUED, UNDONE, Entry
 from spamnb.model.location import model_path
 from spamnb.model.settings import Settings
-from spamnb.score.verdict import SPAM
 from spamnb.sorting.accounts.access import Access
 from spamnb.sorting.events import Event, EventKind, Topic
 from spamnb.sorting.lazy_model import LazyModel
@@ -45,7 +44,7 @@ def undo_events(events: list[Logged], by_id: bool, login: Access, as_json: bool)
     lessons = defaultdict[str, list[Logged]](list)  # by model
     for_sort: dict[str, tuple[Known, list[Entry]]] = {}  # by the account's file
     for each in reversed([each for each in events if not each.entry.undone]):
-        if by_id and _was_filed_by_a_recipe(each.entry):
+        if by_id and each.entry.is_filed_by_recipe:
             each = each._replace(account=account_with(each))
         if obstacle := _obstacle(each):
             if by_id:
@@ -81,18 +80,12 @@ def _tell(entry: Entry, undone: Undone, as_json: bool, by_id: bool) -> None:
         echo(f"Took back {count:,} of the lessons of {entry.id}{left}.")
 
 
-def _was_filed_by_a_recipe(entry: Entry) -> bool:
-    return entry.kind == FILTERED and (
-        entry.values["verdict"] == SPAM or "doubtful" in entry.values
-    )
-
-
 def _obstacle(logged: Logged) -> str | None:
     """Say why an event cannot be undone, if its kind or its account rules that out."""
     entry = logged.entry
     if entry.kind == FILTERED and not logged.account:
         cure = "move the message yourself, or correct the verdict with `spamnb learn`"
-        if _was_filed_by_a_recipe(entry):
+        if entry.is_filed_by_recipe:
             return f"`spamnb sort` has not seen its mail yet; run that, {cure}"
         return cure
     if entry.kind in _OF_LESSONS and entry.values.get("reason") != Reason.UNDONE:

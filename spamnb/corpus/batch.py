@@ -164,14 +164,14 @@ def _count(runs_by_row: Sequence[Sequence[TokenRun]]) -> dict[Origin, Cells]:
     of_pairs = key_from(hash_pair(hashes, np.roll(hashes, -1)), seeds) << _ROW_BITS | row
     ends = run_ends[np.cumsum(list(map(len, alike.values()))) - 1].tolist()
     return {
-        origin: _cells(
+        origin: count_cells(
             np.concatenate([of_singles[at][is_single[at]], of_pairs[at][starts_pair[at]]])
         )
         for origin, at in sorted(zip(alike, map(slice, [0, *ends], ends), strict=True))
     }
 
 
-def _cells(packed: Keys) -> Cells:
+def count_cells(packed: Keys) -> Cells:
     """Count keys that each have a row number in their spare bits."""
     packed.sort()
     cells, occurrences = tally_sorted(packed)

@@ -131,13 +131,13 @@ def filed(events: Sequence[Entry]) -> list[Entry]:
     put_back = {each for e in events if e.kind == "returned" for each in e.identities}
     for entry in reversed(events):
         identity, values = (entry.identities or [entry.id])[0], entry.values
-        by_recipe = entry.kind == FILTERED and (values["verdict"] == SPAM or "doubtful" in values)
         by_sort = entry.kind == "filed" and values.get("reason") != "belongs_there"
         lesson = lessons.get(identity)
         is_rescued = (
             lesson and lesson.time > entry.time and lesson.values["label"] not in (None, SPAM)
         )
-        if (by_recipe or by_sort) and not (is_rescued or entry.undone or identity in put_back):
+        is_back = is_rescued or entry.undone or identity in put_back
+        if (entry.is_filed_by_recipe or by_sort) and not is_back:
             found[identity] = entry
     return sorted(found.values(), key=lambda each: (each.values["probability"], each.time))
 

@@ -20,6 +20,7 @@ from spamnb.ledger.file import ledger_path, open_ledger
 from spamnb.ledger.recent import LessonEvent
 from spamnb.mail.headline import sender_and_subject
 from spamnb.model.ownership import open_beside
+from spamnb.score.verdict import SPAM
 
 DAY, DAYS_KEPT = 86_400, 30
 FILTERED, TAUGHT, QUEUED, FAILED = "filtered", "taught", "queued", "failed"
@@ -57,6 +58,12 @@ class Entry(NamedTuple):
     undone: bool = False
     number: int | None = None
     """For an event of lessons, its number in the ledger."""
+
+    @property
+    def is_filed_by_recipe(self) -> bool:
+        """Whether it is a delivery that the printed recipes put in Junk or Unsure."""
+        values = self.values
+        return self.kind == FILTERED and (values["verdict"] == SPAM or "doubtful" in values)
 
     def without_text(self) -> "Entry":
         blanks = dict.fromkeys(self.values.keys() & {"sender", "subject"}, "")

@@ -177,7 +177,8 @@ def _without_waiting(path: str) -> sqlite3.Connection:
 
 def _prepared(database: sqlite3.Connection, model: str, recent: str) -> Ledger:
     database.execute("ATTACH ? AS recent", (os.fsencode(recent),))
-    for name in ("recent", "main"):  # making either writes to both, which fixes `auto_vacuum`
+    # `recent` is first: making `main` writes to it too, and `auto_vacuum` cannot be set after that.
+    for name in ("recent", "main"):
         database.execute(f"PRAGMA {name}.synchronous = EXTRA")  # a commit outlasts a power cut
         if (version := _version(database, name)) > VERSION:
             raise SpamnbError(f"{ledger_path(model)} is from a newer spamnb; upgrade")

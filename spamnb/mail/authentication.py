@@ -37,7 +37,9 @@ class Proof(StrEnum):
 
     PROVEN = auto()
     UNCHECKED = auto()
+    """The server made no checks, so the address is believed."""
     UNPROVEN = auto()
+    """It made checks, and they neither prove the address nor refute it."""
     FORGED = auto()
 
     @property

@@ -81,7 +81,7 @@ def apply(
     _replace(model, corpus, {row: found[row].place for row in plans}, plans)
     told = []
     for row, after in model.results_by_row(corpus, Cutoffs(), corpus.marked(list(changes))).items():
-        was, now = _label(found[row].record), _label(wanted[corpus.digests[row]])
+        was, now = label_in(found[row].record), label_in(wanted[corpus.digests[row]])
         told.append(Change(corpus.sources[row], was, now, changes[row], after))
     return told
 
@@ -134,7 +134,8 @@ def _misjudges(result: Result, label: str) -> bool:
     return label != FORGET and not is_right
 
 
-def _label(record: Record | None) -> str | None:
+def label_in(record: Record | None) -> str | None:
+    """Give a record's label. None if there is no record, or the message was forgotten."""
     return record.label or None if record else None
 
 

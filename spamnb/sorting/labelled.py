@@ -12,6 +12,7 @@ from spamnb.sorting.accounts.account import DELETED, Account, Copy, Failure, Fol
 from spamnb.sorting.events import Event, EventKind, Report, Topic
 from spamnb.sorting.message import CopySeen, Place
 from spamnb.sorting.rules import moves, roles, traces
+from spamnb.sorting.rules.first_sight import label_as_found
 from spamnb.sorting.rules.moves import Sighting
 from spamnb.sorting.rules.sample import interleaved
 from spamnb.sorting.settings import saved
@@ -49,7 +50,7 @@ def labelled_mail(access: Access, report: Report) -> Iterator[Mail]:
                 report(events.note(Topic.CANNOT_READ, **values))
             elif is_test_string(mail.raw):
                 continue
-            elif label := mail.raw and moves.label_as_found(place, flags, header_of(mail.raw)):
+            elif label := mail.raw and label_as_found(place, flags, header_of(mail.raw)):
                 lacking.pop(label, None)
                 yield Mail(f"{folder.name}:{key}", mail.raw, label)
     for label, cure in lacking.items():

@@ -68,7 +68,7 @@ class LazyModel:
     def labels(self, identities: Sequence[bytes | None]) -> list[str | None]:
         """Give the label that the model has for each message."""
         records = self.loaded.records_of([each or b"" for each in identities]) if identities else []
-        return [record.label or None if record else None for record in records]
+        return list(map(corrections.label_in, records))
 
     def lacking(self) -> tuple[int, int]:
         """Say how many more ham and spam the model needs before it gives verdicts."""

@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 import numpy as np
 
-from spamnb.corpus.batch import MOST_MESSAGES, Batch, Cells, Keys, tally_sorted
+from spamnb.corpus.batch import MOST_MESSAGES, Batch, count_cells
 from spamnb.corpus.corpus import Corpus
 from spamnb.ledger.database import stored_values
 from spamnb.ledger.recent import Tokens
@@ -60,7 +60,7 @@ def _batch(stored: list[Tokens], has_vectors: bool) -> Batch:
     rows = np.arange(size, dtype=np.uint64).repeat(list(map(len, each_keys)))
     with_rows = marked >> 8 << 8 | rows
     tokens = {
-        Origin(code // 2, bool(code % 2)): _cells(with_rows[origins == code])
+        Origin(code // 2, bool(code % 2)): count_cells(with_rows[origins == code])
         for code in np.flatnonzero(np.bincount(origins)).tolist()
     }
     facts = Lessons(new_records([each.identity for each in stored])).facts
@@ -78,8 +78,3 @@ def _batch(stored: list[Tokens], has_vectors: bool) -> Batch:
         vectors=np.array(vectors) if has_vectors else None,
         facts=None if stored[0].words_only else facts,
     )
-
-
-def _cells(packed: Keys) -> Cells:
-    cells, occurrences = tally_sorted(np.sort(packed))
-    return Cells(*tally_sorted(cells >> np.uint64(8)), cells.astype(np.uint8), occurrences)

@@ -3,13 +3,12 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from spamnb.corpus.corpus import Corpus
 from spamnb.errors import SpamnbError
 from spamnb.history.record import TRAINING_LOCK, History
-from spamnb.ledger.file import ledger_path
 from spamnb.model import atomic
 from spamnb.model.lessons import NO_LABEL
 from spamnb.model.model import Model
@@ -57,10 +56,13 @@ def install(
 
     A correction needs its message's tokens: from the `corpus` that was trained on, or the ledger.
     """
-    came_with, kept_as, lacks, own = model.labels_by_digest(), None, None, []
-    with writer.writing(path, makes_ledger=_has_corrections(path)) as ledger:
-        if old := earlier_models.load_if_sound(path):
-            own = corrections_in(old)
+    came_with, kept_as, lacks = model.labels_by_digest(), None, None
+    with ExitStack() as held:
+        held.enter_context(atomic.writers_lock(path))
+        own = corrections_in(old) if (old := earlier_models.load_if_sound(path)) else []
+        # With no corrections to store, `train` need leave no ledger beside the model.
+        ledger = held.enter_context(writer.writing(path, makes_ledger=bool(own)))
+        if old:
             if not ledger.lessons.has(old.last_row):
                 ledger.lessons.add_older(corrections_in(old, corpus.digests if corpus else []))
             if model.tuning == Tuning() and not own_tuning:
@@ -79,12 +81,6 @@ def install(
         earlier_models.write_keeping(model, path)
     corrected = {digest for digest, _ in came_with.items() ^ labels.items()}
     return Installed(kept_as, lacks, len(corrected), lost)
-
-
-def _has_corrections(path: str) -> bool:
-    """Say whether the saved model has any. If not, `train` need leave no ledger beside it."""
-    old = None if os.path.exists(ledger_path(path)) else earlier_models.load_if_sound(path)
-    return bool(old and old.lessons.records["time"].any())
 
 
 def restore(path: str, earlier: str | None) -> tuple[Model, Installed]:

@@ -51,9 +51,8 @@ def yields_to(lesson: Lesson, rival: Row) -> bool:
 def was_undone(lesson: Lesson, rows: Sequence[Row], account: str) -> bool:
     """Say whether a run that was cut short taught this lesson, and the user then took it back."""
     own = (row for row in rows if (row.account, row.reason) == (account, lesson.reason))
-    return bool(lesson.before_row) and any(
-        row.undone and row.number > (lesson.before_row or 0) for row in own
-    )
+    seen_at = lesson.before_row
+    return any(row.undone and row.number > seen_at for row in own) if seen_at else False
 
 
 def is_disputed(lesson: Lesson, opinion: Opinion) -> bool:

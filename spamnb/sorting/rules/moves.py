@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from spamnb.mail.headers import Header
 from spamnb.model.lessons import FORGET
 from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.accounts import account
@@ -23,8 +22,7 @@ from spamnb.sorting.message import (
     Reason,
     Stage,
 )
-from spamnb.sorting.rules import traces
-from spamnb.sorting.rules.clock import DAY, Clock
+from spamnb.sorting.rules.clock import Clock
 from spamnb.sorting.rules.roles import TEACHING
 from spamnb.stores.folders import ALL, DRAFTS, INBOX, JUNK, SENT, TRASH, VIEW, is_archive
 
@@ -43,20 +41,6 @@ class Sighting(NamedTuple):
     appeared: float
     """When its newest copy in that place was first seen."""
     in_archive: bool = False
-
-
-class Circumstances(NamedTuple):
-    """What else bears on a message that is seen for the first time."""
-
-    clock: Clock
-    settle_days: float
-    known: str | None = None
-    """The model's label for it."""
-    protected: bool = False
-    """Whether it comes from someone whose mail is never filed as spam."""
-    lacks_spam: bool = False
-    met_trained_model: bool = False
-    """Whether the model could already filter when `sort` first met the account."""
 
 
 def sighting(copies: Iterable[CopySeen]) -> Sighting | None:
@@ -101,77 +85,6 @@ def lesson_from_flags(place: Place, flags: int, had: int = 0) -> Lesson | None:
     if gained & account.ANSWERED:
         return Lesson(wanted, Reason.ANSWERED)
     return Lesson(wanted, Reason.FLAGGED) if gained & FLAGGED else None
-
-
-def label_as_found(place: Place, flags: int, header: Header) -> str | None:
-    """Say what a message is, going only by where it lies and how it is marked."""
-    if place.role not in TEACHING or traces.is_placeholder(header):
-        return None
-    if place.role == JUNK:
-        return None if traces.blocked_on_delivery(header) else SPAM
-    if lesson := lesson_from_flags(place, _users_flags(flags, header)):
-        return lesson.label
-    if place.role == UNSURE:
-        return None
-    is_marked = traces.stamp_of(header) or flags & (MARKED_JUNK | account.MOVED_BY_SORT)
-    by_a_program = place.role in (INBOX, ALL) or is_marked
-    return place.label if flags & SEEN or not by_a_program else None
-
-
-def _users_flags(flags: int, header: Header) -> int:
-    """Leave out the flag that the delivery recipes put on unsure mail."""
-    return flags & ~FLAGGED if traces.stamp_of(header) == UNSURE.encode() else flags
-
-
-def first_sight(message: Message, header: Header, context: Circumstances) -> Message:
-    """Decide what becomes of a message that has just been downloaded for the first time."""
-    if traces.is_placeholder(header):
-        return replace(message, stage=Stage.DONE)
-    place, is_read = message.place, bool(message.flags & SEEN)
-    stamp, is_recent = traces.stamp_of(header), context.clock.is_new(message.arrived)
-    is_new_in_inbox = place.role == INBOX and not message.backlog
-    if is_recent and (stamp or is_new_in_inbox):  # what a recipe filed counts in `status` too
-        by_recipe = place.role in (JUNK, UNSURE) and stamp == place.label.encode()
-        filed_as = place.label if by_recipe else None
-        message = replace(message, counted_at=context.clock.wall, filed_as=filed_as)
-    if message.backlog:
-        return _in_backlog(message, header, context)
-    if place.role == JUNK:
-        by_user = is_read and not traces.filtered_as_spam(header)
-        is_needed = context.lacks_spam and stamp != SPAM.encode()
-        if context.protected or message.flags & account.MOVED_BY_SORT or not (by_user or is_needed):
-            return replace(message, stage=Stage.NEW)
-        return message.with_lesson(Lesson(SPAM, Reason.JUNKED if by_user else Reason.FOUND_IN_JUNK))
-    if lesson := lesson_from_flags(place, _users_flags(message.flags, header)):
-        # Some hosts put $NotJunk on all that they deliver, and it may have been read since.
-        return message.with_lesson(lesson._replace(certain=lesson.reason != Reason.MARKED_NOT_JUNK))
-    if place.role == INBOX or message.filed_as:
-        return replace(message, stage=Stage.NEW) if is_recent else message.resting()
-    if label := label_as_found(place, message.flags, header):
-        return message.with_lesson(Lesson(label, _reason_for_lying_in(place), certain=is_read))
-    return message.resting()
-
-
-def _in_backlog(message: Message, header: Header, context: Circumstances) -> Message:
-    """Learn old mail as it lies, except where a filter may have put it there."""
-    place, flags = message.place, message.flags
-    label = label_as_found(place, flags, header)
-    if context.known:
-        return message.with_lesson(Lesson(label or context.known, Reason.FOUND))
-    if place.role == JUNK:
-        is_recent = message.arrived > context.clock.wall - context.settle_days * DAY
-        stamped = is_recent and traces.stamp_of(header) == SPAM.encode()
-        is_protected = context.protected and not flags & SEEN
-        needs_verdict = context.met_trained_model or stamped or is_protected
-    else:
-        needs_verdict = (
-            context.met_trained_model
-            and place.role == INBOX
-            and not lesson_from_flags(place, flags)
-        )
-    if label and not needs_verdict:
-        return message.with_lesson(Lesson(label, Reason.FOUND))
-    return replace(message, stage=Stage.NEW) if place.role in (INBOX, JUNK) else message.resting()
 
 
 def follow(message: Message, seen: Sighting | None, clock: Clock) -> Message:
@@ -286,7 +199,7 @@ def _lesson(message: Message, seen: Sighting, was_put_there: bool) -> Lesson | N
         return Lesson(now.label, Reason.MOVED_FROM_UNSURE)
     if message.change == CopyChange.NEW_ROLE:
         # A folder that is taken off the list of --file keeps its lessons.
-        return None if was.folder_class else Lesson(now.label, _reason_for_lying_in(now))
+        return None if was.folder_class else Lesson(now.label, reason_for_lying_in(now))
     if was.folder_class and not now.folder_class:
         if seen.in_archive:  # it was in the right folder, and is done with
             return Lesson(was.folder_class, Reason.ARCHIVED)
@@ -295,8 +208,8 @@ def _lesson(message: Message, seen: Sighting, was_put_there: bool) -> Lesson | N
             return Lesson(HAM, Reason.MOVED_FROM_FOLDER)
     if now.role == INBOX:
         return None
-    return Lesson(now.label, _reason_for_lying_in(now), certain=was_put_there)
+    return Lesson(now.label, reason_for_lying_in(now), certain=was_put_there)
 
 
-def _reason_for_lying_in(place: Place) -> Reason:
+def reason_for_lying_in(place: Place) -> Reason:
     return Reason.MOVED_TO_FOLDER if place.folder_class else Reason.ARCHIVED

@@ -87,13 +87,12 @@ def unsure_folders(folders: Collection[Folder], name: str) -> list[Folder]:
 
     A subfolder is not, if it only happens to have the usual name, or has been moved to Trash.
     """
-    role_of = assign_roles(folders, {}, {})
     return [
         one
         for one in matching(folders, name)
         if name in (one.name, one.place)
         or "/" not in one.name.removeprefix("INBOX/")
-        or (name != USUAL_UNSURE and role_of[one] != TRASH)
+        or (name != USUAL_UNSURE and assign_roles(folders, {}, {})[one] != TRASH)
     ]
 
 

@@ -9,9 +9,10 @@ from spamnb.mail.headers import Header, header_of
 from spamnb.score.verdict import HAM, SPAM, UNSURE
 from spamnb.sorting.accounts.account import DELETED, SEEN
 from spamnb.sorting.events import Event, EventKind
-from spamnb.sorting.message import CopyChange, Lesson, Message, Reason, Stage
+from spamnb.sorting.message import CopyChange, CopySeen, Lesson, Message, Reason, Stage
 from spamnb.sorting.rules import brake, moves
 from spamnb.sorting.rules.clock import DAY
+from spamnb.sorting.rules.first_sight import Circumstances, first_sight
 from spamnb.sorting.rules.roles import TEACHING
 from spamnb.sorting.settings.options import SETTLE_DAYS
 from spamnb.sorting.steps.context import Run
@@ -54,9 +55,7 @@ def meet_new_messages(run: Run) -> list[Due]:
             run.state.messages.save(replace(message, stage=Stage.DONE, reason=Reason.DIGEST))
         elif message.id in run.mail:
             context = _circumstances(run, message, raw, known[message.identity])
-            met = moves.first_sight(
-                replace(message, since=run.clock.now), headers[message.id], context
-            )
+            met = first_sight(replace(message, since=run.clock.now), headers[message.id], context)
             # No move was seen, so any `learn` since the last look goes first.
             run.state.messages.save(met := _placed(run, met, run.state.facts.ledger_row))
             if met.lesson and met.lesson.certain and not met.backlog:
@@ -87,12 +86,10 @@ def _dated(run: Run, messages: list[Message], headers: dict[int, Header]) -> lis
     return dated if facts.dates_agree else messages
 
 
-def _circumstances(
-    run: Run, message: Message, raw: bytes, known: str | None
-) -> moves.Circumstances:
+def _circumstances(run: Run, message: Message, raw: bytes, known: str | None) -> Circumstances:
     # Looking a sender up takes time, and nothing turns on it for old spam that has been read.
     in_junk = message.place.role == JUNK and not (message.backlog and message.flags & SEEN)
-    return moves.Circumstances(
+    return Circumstances(
         run.clock,
         run.options.settle_days,
         known=known,
@@ -114,7 +111,10 @@ def follow_changes(run: Run) -> list[Due]:
     """Follow each known message whose copies have changed."""
     due, (last_row, _) = [], run.ledger.lessons.end()
     for changed in run.state.messages.changed():
-        before, seen = _allowing_for_our_move(run, changed)
+        copies = run.state.copies.of_message(changed.id)
+        if changed.place.role == UNSURE and any(copy.flags & SEEN for copy in copies):
+            changed = replace(changed, flags=changed.flags | SEEN)  # even if that copy is deleted
+        before, seen = _allowing_for_our_move(run, changed, copies)
         after = replace(moves.follow(before, seen, run.clock), change=CopyChange.NONE)
         if (lesson := after.lesson) and lesson != before.lesson:
             if changed.change != CopyChange.NEW_ROLE:  # which the user has asked for just now
@@ -148,11 +148,10 @@ def note_held_rescues(run: Run) -> None:
         run.ledger.senders.set_held_rescues(run.state.log.account, senders)
 
 
-def _allowing_for_our_move(run: Run, message: Message) -> tuple[Message, moves.Sighting | None]:
+def _allowing_for_our_move(
+    run: Run, message: Message, copies: list[CopySeen]
+) -> tuple[Message, moves.Sighting | None]:
     """Give a message and where it lies, so that a move which was cut short is not the user's."""
-    copies = run.state.copies.of_message(message.id)
-    if message.place.role == UNSURE and any(copy.flags & SEEN for copy in copies):
-        message = replace(message, flags=message.flags | SEEN)  # even if that copy is deleted
     if message.stage != Stage.MOVING:
         return message, moves.sighting(moves.without_stale_junk(message, copies))
     if not (source := message.source_among(copies)):

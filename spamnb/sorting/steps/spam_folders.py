@@ -9,7 +9,7 @@ from spamnb.sorting.events import Topic
 from spamnb.sorting.lazy_model import LazyModel
 from spamnb.sorting.message import Message, Stage
 from spamnb.sorting.rules import traces
-from spamnb.sorting.rules.moves import label_as_found
+from spamnb.sorting.rules.first_sight import label_as_found
 from spamnb.sorting.steps.context import Run
 from spamnb.sorting.steps.layout import Layout
 from spamnb.stores.folders import is_archive
